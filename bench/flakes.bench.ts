@@ -1,7 +1,8 @@
 // 1,000 replays of passing checks while every core is kept busy. No check is tried twice. CHECKS=N makes a shorter run.
+
 import { availableParallelism, loadavg } from "node:os";
 import { Worker } from "node:worker_threads";
-import { runCheck } from "../src/checks/replay.ts";
+import { runCheck } from "../src/checks/run-check.ts";
 import { checkOf, inParallel, openStage } from "../test/checks/stage.ts";
 import { BEHAVIOURS, behaviourCheck, serveTodoMvc } from "../test/checks/todomvc.ts";
 

@@ -8,7 +8,7 @@ import { ask, connectMilvus } from "../src/memory/milvus/connection.ts";
 import { Store } from "../src/memory/milvus/store.ts";
 import { hybridSearch } from "../src/memory/search.ts";
 import { readSources, sourcesVersion } from "../src/memory/sources.ts";
-import { termsOf } from "../src/memory/terms.ts";
+import { termsOf } from "../src/platform/terms.ts";
 import { readConfig } from "../src/project/config.ts";
 import { contextOf, project } from "../test/memory/support.ts";
 import { scratchSettings } from "../test/support/scratch.ts";

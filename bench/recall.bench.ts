@@ -2,7 +2,7 @@
 import { Backends } from "../src/memory/backend.ts";
 import { textSearch } from "../src/memory/search.ts";
 import { readSources } from "../src/memory/sources.ts";
-import { termsOf } from "../src/memory/terms.ts";
+import { termsOf } from "../src/platform/terms.ts";
 import { readConfig } from "../src/project/config.ts";
 import { closeAll, contextOf, open } from "../test/memory/support.ts";
 import { scratchSettings } from "../test/support/scratch.ts";

@@ -1,6 +1,6 @@
 // How long the quick commands take, as multiples of a Node that does nothing. Runs are interleaved.
 import { spawnSync } from "node:child_process";
-import { wordingOf } from "../src/project/plan-edit.ts";
+import { wordingOf } from "../src/project/plan/edit.ts";
 import { feature, projectDir } from "../test/project/fixtures.ts";
 import { BIN } from "../test/support/lha.ts";
 import { scratchEnv, writeFiles } from "../test/support/scratch.ts";

@@ -14,7 +14,7 @@ const results = await withNotices((notify) => {
   const browser = new Browser(settings, notify);
   return Promise.allSettled([
     browser.ready().finally(() => browser.close()),
-    probeMilvus(settings, config, notify),
+    probeMilvus(settings, notify),
     probeEmbedder(settings, config, notify),
   ]);
 });

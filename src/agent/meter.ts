@@ -1,8 +1,8 @@
-import { Exit, LhaError } from "../platform/errors.ts";
 import { dollars, plural } from "../platform/text.ts";
 import type { Config } from "../project/config.ts";
 import { addSpend, NO_SPEND, type Spend, spendOf } from "../trace/spend.ts";
 import type { Trace } from "../trace/trace.ts";
+import { assertBudget, describeTokens } from "./budget.ts";
 import { awakeMs } from "./clock.ts";
 
 type Limits = Config["limits"];
@@ -125,31 +125,14 @@ export class Meter {
     const minutes = this.#minutes();
     return [
       { setting: "session_usd", used: cost_usd, stride: this.#lastReply.cost_usd, show: dollars },
-      { setting: "session_tokens", used: unpriced_tokens, stride: this.#lastReply.unpriced_tokens, show: tokens },
+      {
+        setting: "session_tokens",
+        used: unpriced_tokens,
+        stride: this.#lastReply.unpriced_tokens,
+        show: describeTokens,
+      },
       { setting: "session_steps", used: taken, stride: 1, show: (count) => plural(count, "step") },
       { setting: "session_minutes", used: minutes, stride: 0, show: (n) => plural(Number(n.toPrecision(2)), "minute") },
     ];
   }
-}
-
-export function assertBudget(spend: Spend, limits: Limits): void {
-  if (spend.cost_usd >= limits.project_usd) {
-    const more = Math.ceil(spend.cost_usd + Math.max(limits.project_usd / 2, 1));
-    throw new LhaError(
-      `the project's budget of ${dollars(limits.project_usd)} is spent (${dollars(spend.cost_usd)} so far)`,
-      `Nothing is lost. To go on, raise the total: lha run --budget ${more}`,
-      Exit.budgetSpent,
-    );
-  }
-  if (spend.unpriced_tokens >= limits.project_tokens) {
-    throw new LhaError(
-      `the project's budget of ${tokens(limits.project_tokens)} for models with no known price is spent`,
-      "Nothing is lost. To go on, raise limits.project_tokens in .lha/config.json, then: lha run",
-      Exit.budgetSpent,
-    );
-  }
-}
-
-function tokens(count: number): string {
-  return `${count.toLocaleString("en-US")} tokens`;
 }

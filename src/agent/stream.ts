@@ -1,4 +1,5 @@
 import type Anthropic from "@anthropic-ai/sdk";
+import { parseStrictJson } from "../platform/json.ts";
 import type { ReplyBlock } from "../trace/events.ts";
 import type { BilledUsage } from "./prices.ts";
 
@@ -108,12 +109,8 @@ export class ReplyBuilder {
 
 /** The message in a body that is no stream, if it holds one. */
 export function wholeMessage(body: string): Anthropic.Message | undefined {
-  try {
-    const message: Anthropic.Message = JSON.parse(body);
-    return Array.isArray(message.content) ? message : undefined;
-  } catch {
-    return undefined;
-  }
+  const message = parseStrictJson(body) as Anthropic.Message | null | undefined;
+  return message && Array.isArray(message.content) ? message : undefined;
 }
 
 /** Input that is not JSON stays the text that it is, which marks the reply as unusable. */

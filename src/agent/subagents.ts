@@ -1,6 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import pLimit, { type LimitFunction } from "p-limit";
 import { clip, plural } from "../platform/text.ts";
+import { after } from "../platform/time.ts";
 import type { Config } from "../project/config.ts";
 import { type Agent, type AgentContext, runAgent } from "./agent.ts";
 import { type Ending, lastWork, readTasks, saveTask, type Task, timeSpentMs } from "./tasks.ts";
@@ -160,8 +161,7 @@ export class Subagents {
     const { trace, stop } = this.#context;
     const minutes = this.#limits.subagent_minutes;
     const late: Ending = { status: "failed", text: `it reached its limit of ${plural(minutes, "minute")}` };
-    const left = Math.min(minutes * 60_000 - timeSpentMs(trace, task.id), 2 ** 31 - 1);
-    const timer = setTimeout(() => controller.abort(late), Math.max(left, 1));
+    const timer = after(minutes * 60_000 - timeSpentMs(trace, task.id), () => controller.abort(late));
     const agent = {
       ...make(),
       id: task.id,

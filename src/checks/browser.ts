@@ -1,9 +1,10 @@
 import type { CDPSession, Browser as Chromium } from "puppeteer-core";
 import type { Settings } from "../platform/settings.ts";
 import type { Notify } from "../trace/events.ts";
-import { Context, routeEvents } from "./chromium/context.ts";
+import { Context } from "./chromium/context.ts";
 import { launch } from "./chromium/launch.ts";
 import { locateBrowser } from "./chromium/locate.ts";
+import { routeEvents } from "./chromium/routing.ts";
 import { within } from "./waiting.ts";
 
 interface Running {

@@ -7,8 +7,6 @@ import { hasStep, runCheck, usesStub } from "./run-check.ts";
 import type { Check } from "./schema.ts";
 import { checkProblem } from "./suite.ts";
 
-export { type CheckResult, runCheck, type Stage };
-
 export interface ReplayOptions {
   concurrency: number;
   /** After so many failures, the checks that have not run are left out. */

@@ -1,5 +1,6 @@
 import type { Stop } from "../agent/stop.ts";
 import { Exit, type ExitCode, LhaError } from "../platform/errors.ts";
+import { after } from "../platform/time.ts";
 
 export interface Interrupts {
   stop: Stop;
@@ -8,7 +9,6 @@ export interface Interrupts {
 
 const RESUME = "Any session that was under way is kept. Run the same command to go on.";
 const GRACE_MS = 120_000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** The first Ctrl-C, or the end of `maxMinutes`, stops after the current step. A second one, or SIGTERM, stops at once. */
 export function watchInterrupts(warn: (message: string) => void, maxMinutes?: number): Interrupts {
@@ -33,7 +33,7 @@ export function watchInterrupts(warn: (message: string) => void, maxMinutes?: nu
   const onTime = (): void =>
     soon.abort(new LhaError(`the limit of ${maxMinutes} minutes is reached`, RESUME, Exit.failed));
 
-  const timer = maxMinutes ? setTimeout(onTime, Math.min(maxMinutes * 60_000, LONGEST_TIMER_MS)).unref() : undefined;
+  const timer = maxMinutes ? after(maxMinutes * 60_000, onTime).unref() : undefined;
   process.on("SIGINT", onInterrupt).on("SIGTERM", onTerminate).on("SIGHUP", onTerminate);
   return {
     stop: { soon: soon.signal, now: now.signal },
@@ -42,4 +42,13 @@ export function watchInterrupts(warn: (message: string) => void, maxMinutes?: nu
       process.off("SIGINT", onInterrupt).off("SIGTERM", onTerminate).off("SIGHUP", onTerminate);
     },
   };
+}
+
+/** For a command with no session to keep: Ctrl-C or SIGTERM aborts it at once. */
+export function abortOnSignals(): AbortSignal {
+  const controller = new AbortController();
+  const abort = (exitCode: ExitCode) => () =>
+    controller.abort(new LhaError("interrupted", "Nothing was changed.", exitCode));
+  process.once("SIGINT", abort(Exit.interrupted)).once("SIGTERM", abort(Exit.terminated));
+  return controller.signal;
 }

@@ -4,7 +4,7 @@ import type { Command } from "commander";
 import { Exit, type ExitCode, LhaError } from "../platform/errors.ts";
 import { decodeUserText, readUserText } from "../platform/files.ts";
 import { FILES } from "../project/layout.ts";
-import { MAX_FEATURES } from "../project/plan-rules.ts";
+import { MAX_FEATURES } from "../project/plan/rules.ts";
 import { MAX_SPEC_BYTES } from "../project/spec.ts";
 import type { Job } from "../sessions/job.ts";
 import { assertUnplanned, initProject } from "../sessions/planning/init.ts";

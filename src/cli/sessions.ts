@@ -9,8 +9,9 @@ import { readProject } from "../project/project.ts";
 import { statusOf } from "../project/state.ts";
 import { type ServiceOptions, type Services, withServices } from "../sessions/services.ts";
 import type { TraceEvent } from "../trace/events.ts";
+import { outsideSession } from "../trace/notices.ts";
 import { liveView } from "../views/live.ts";
-import { telemetryView } from "../views/otel.ts";
+import { telemetryView } from "../views/otel/telemetry.ts";
 import { describeStanding } from "../views/standing.ts";
 import { positiveNumber } from "./command.ts";
 import { watchInterrupts } from "./interrupts.ts";
@@ -49,7 +50,7 @@ export async function hostSessions(
     live.listener(event);
     telemetry?.listener(event);
   };
-  const warn = (message: string): void => listener({ type: "warning", message, session: "", t: Date.now() });
+  const warn = (message: string): void => listener(outsideSession({ type: "warning", message }));
   const { stop, release } = watchInterrupts(warn, flags.maxMinutes);
   // Every check, command and request that is under way listens to these.
   setMaxListeners(0, stop.soon, stop.now);

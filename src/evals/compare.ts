@@ -1,5 +1,5 @@
 import { LhaError } from "../platform/errors.ts";
-import type { Change, Comparison } from "../views/eval-compare.ts";
+import type { Change, Comparison } from "../views/eval/comparison.ts";
 import { eachMetric, type Metric, measure, spreadOf } from "./metrics.ts";
 import type { Run, Trial } from "./results.ts";
 import { trialsByTask } from "./scorecard.ts";

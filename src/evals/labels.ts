@@ -5,7 +5,7 @@ import { LhaError } from "../platform/errors.ts";
 import { readUserText } from "../platform/files.ts";
 import { formatJson, parseVersioned } from "../platform/json.ts";
 import { withLock } from "../platform/lock.ts";
-import type { TraceEntry } from "../views/eval-traces.ts";
+import type { TraceEntry } from "../views/eval/traces.ts";
 import { type Run, trialFolder, trialName } from "./results.ts";
 
 const LABELS_FORMAT = 1;

@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { FILES } from "../project/layout.ts";
 import { readProject } from "../project/project.ts";
 import { readRecords } from "../project/records.ts";
+import { Spending } from "../project/spending.ts";
 import { type FeatureStatus, statusOf } from "../project/state.ts";
 import { listTraces, readTrace } from "../trace/read.ts";
-import { addSpend, NO_SPEND, type Spend, spendOf } from "../trace/spend.ts";
 import type { Trial } from "./results.ts";
 import { featureOf, type Task } from "./suite.ts";
 
@@ -20,10 +20,10 @@ export function readOutcome(dir: string, task: Task, inherited: readonly string[
   const records = readRecords(dir).filter(({ id, kind }) => !inherited.includes(id) && kind !== "decision");
   const tracesDir = join(dir, FILES.traces);
   const traces = listTraces(tracesDir).map((id) => ({ id, events: readTrace(tracesDir, id) }));
-  // A session that was killed has no record, and its replies were paid for all the same.
-  const unrecorded = traces.filter(({ id }) => !records.some((record) => record.id === id));
-  const spends: Spend[] = [...records, ...unrecorded.map(({ events }) => spendOf(events))];
-  const { cost_usd, unpriced_tokens, steps } = spends.reduce(addSpend, NO_SPEND);
+  const spending = new Spending();
+  spending.countRecords(records);
+  for (const { id, events } of traces) spending.countTrace(id, events);
+  const { cost_usd, unpriced_tokens, steps } = spending.total();
   const models = traces.flatMap(({ events }) => events.flatMap((event) => (event.type === "reply" ? event.model : [])));
 
   const features = existsSync(join(dir, FILES.plan)) ? statusOf(readProject(dir)).features : [];

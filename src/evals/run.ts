@@ -9,7 +9,7 @@ import type { Settings } from "../platform/settings.ts";
 import { dollars, oneLine, plural } from "../platform/text.ts";
 import { parseConfig } from "../project/config.ts";
 import type { Notify } from "../trace/events.ts";
-import { assertSandbox } from "../workspace/sandbox.ts";
+import { assertSandbox } from "../workspace/confine/confiner.ts";
 import { hideFromAgents } from "./isolation.ts";
 import { RESULTS_FORMAT, type Results, type Run, readRun, saveRun, spentOn, withRunLock } from "./results.ts";
 import type { EvalSuite, Task } from "./suite.ts";
@@ -41,7 +41,7 @@ export async function runBatch(batch: Batch, services: Services): Promise<Run> {
   const { settings, notify } = services;
   await assertSandbox(settings);
   // Without a usable key this throws, before anything is made.
-  new Model(settings, parseConfig({ name: "", text: "{}" }));
+  new Model(settings, parseConfig("{}"));
   if (settings.sandbox === "off") {
     notify({ type: "warning", message: "With LHA_SANDBOX=off, an agent's shell can read the hidden checks." });
   }

@@ -1,5 +1,5 @@
 import { Exit } from "../platform/errors.ts";
-import type { Scorecard, Scores } from "../views/eval-scores.ts";
+import type { Scorecard, Scores } from "../views/eval/scorecard.ts";
 import { readLabels } from "./labels.ts";
 import { eachMetric, measure, spreadOf, sum } from "./metrics.ts";
 import { type Results, type Run, spentOn, type Trial, trialName } from "./results.ts";

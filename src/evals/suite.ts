@@ -9,7 +9,7 @@ import { parseVersioned } from "../platform/json.ts";
 import { packagePath } from "../platform/paths.ts";
 import { readConfig } from "../project/config.ts";
 import { FILES } from "../project/layout.ts";
-import { readPlan } from "../project/plan.ts";
+import { hasPlan, readPlan } from "../project/plan/plan.ts";
 import { isDependencyPath } from "../workspace/dependencies.ts";
 
 export interface EvalSuite {
@@ -74,8 +74,7 @@ function readTask(name: string, dir: string): Task {
   const prompt = readUserText(join(dir, "prompt.md"), MAX_PROMPT_BYTES)?.trim() || undefined;
   const start = isFolder(join(dir, "start")) ? realpathSync(join(dir, "start")) : undefined;
   if (start) readConfig(start);
-  const hasPlan = start && [FILES.plan, FILES.ralphPlan].some((file) => existsSync(join(start, file)));
-  const features = hasPlan ? readPlan(start).features.map(({ id }) => id) : undefined;
+  const features = start && hasPlan(start) ? readPlan(start).features.map(({ id }) => id) : undefined;
   if (!prompt && !features) {
     throw new LhaError("nothing says what to build", `Write prompt.md, or put a ${FILES.plan} in start/.`);
   }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { plural } from "../platform/text.ts";
 import { readConfig } from "../project/config.ts";
 import { FILES } from "../project/layout.ts";
-import { replayWorkingTree } from "../sessions/verify.ts";
+import { replayWorkingTree } from "../sessions/verify/verify.ts";
 import { removeTree } from "../workspace/folders.ts";
 import { runLha } from "./child.ts";
 import { type Scratch, scratchFor, trialEnv } from "./isolation.ts";

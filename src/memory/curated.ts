@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { z } from "zod";
 import { readUserText } from "../platform/files.ts";
-import { assertKnownFormat, parseJson, parseJsonAs } from "../platform/json.ts";
+import { parseVersioned } from "../platform/json.ts";
 import { isDigest } from "./digest.ts";
 
 export const CURATED_FILE = ".lha/memory.json";
@@ -25,6 +25,5 @@ export type Curated = z.infer<typeof curatedSchema>;
 
 export function readCurated(projectDir: string): Curated {
   const source = { name: CURATED_FILE, text: readUserText(join(projectDir, CURATED_FILE), 20e6, CURATED_FILE) ?? "{}" };
-  assertKnownFormat(source.name, parseJson(source), FORMAT);
-  return parseJsonAs(source, curatedSchema);
+  return parseVersioned(source, curatedSchema, FORMAT);
 }

@@ -1,4 +1,4 @@
-import { termsOf } from "./terms.ts";
+import { termsOf } from "../platform/terms.ts";
 
 /** The share of their terms that two wordings of one lesson have in common. */
 const OVERLAP = 0.75;

@@ -1,5 +1,5 @@
+import { isUnspaced, termsOf } from "../platform/terms.ts";
 import type { Entry } from "./entries.ts";
-import { isUnspaced, termsOf } from "./terms.ts";
 
 /** How well a text's words answer a query. */
 export interface Match {

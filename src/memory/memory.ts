@@ -15,8 +15,6 @@ import type { Hit } from "./hits.ts";
 import { embedQuery, hybridSearch, lookUp, textSearch } from "./search.ts";
 import { readSources, type Sources, sourcesVersion } from "./sources.ts";
 
-export type { Hit };
-
 export interface Recalled {
   engine: "milvus" | "text";
   hits: Hit[];

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { LhaError, messageOf } from "../platform/errors.ts";
 import { maskSecrets } from "../platform/secrets.ts";
 import type { Settings } from "../platform/settings.ts";
+import { termsOf } from "../platform/terms.ts";
 import type { MemoryConfig } from "../project/memory-config.ts";
 import type { Notify } from "../trace/events.ts";
 import type { Context } from "./context.ts";
@@ -9,12 +10,11 @@ import { digest } from "./digest.ts";
 import { type Embedder, type Embedding, openEmbedder } from "./embedder/embedder.ts";
 import { connectMilvus } from "./milvus/connection.ts";
 import { Store } from "./milvus/store.ts";
-import { termsOf } from "./terms.ts";
 
 const TEXT = "probe";
 
 /** Installs Milvus Lite if need be, then writes a row and finds it again. Gives the server's name. */
-export async function probeMilvus(settings: Settings, _config: MemoryConfig, notify: Notify): Promise<string> {
+export async function probeMilvus(settings: Settings, notify: Notify): Promise<string> {
   const server = await roundTrip({ dimensions: async () => 2 }, [1, 0], contextOf(settings, notify));
   return `${server}: wrote an entry and found it again`;
 }

@@ -1,3 +1,4 @@
+import { termsOf } from "../platform/terms.ts";
 import type { Backend } from "./backend.ts";
 import { isDigest } from "./digest.ts";
 import { type Embedder, type Embedding, readablePart } from "./embedder/embedder.ts";
@@ -7,7 +8,6 @@ import { entryId } from "./milvus/schema.ts";
 import type { Found, Scope, Store } from "./milvus/store.ts";
 import { type Candidate, rank } from "./rank.ts";
 import type { Sources } from "./sources.ts";
-import { termsOf } from "./terms.ts";
 
 export interface Query {
   text: string;

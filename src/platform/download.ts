@@ -3,6 +3,7 @@ import { mkdir, open } from "node:fs/promises";
 import { dirname } from "node:path";
 import { messageOf } from "./errors.ts";
 import { proxiedFetch } from "./network.ts";
+import { withoutLogin } from "./secrets.ts";
 import type { Env } from "./settings.ts";
 
 export interface DownloadOptions {
@@ -45,9 +46,4 @@ export async function download(url: string, path: string, options: DownloadOptio
 /** `fetch` says only "fetch failed", and keeps the reason in the cause. */
 export function networkFault(error: unknown): string {
   return withoutLogin(messageOf((error instanceof Error && error.cause) || error) || messageOf(error));
-}
-
-/** `text` without the user and password of any address in it. */
-export function withoutLogin(text: string): string {
-  return text.replace(/(?<=:\/\/)[^\s/]*@/g, "");
 }

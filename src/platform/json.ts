@@ -72,6 +72,11 @@ export function assertKnownFormat(file: JsonSource | string, value: unknown, new
   );
 }
 
+export function assertMerged(source: JsonSource): void {
+  const marker = /^(<{7}|>{7}) /m.exec(source.text);
+  if (marker) throw faultAt(source, marker.index, "the file holds the markers of an unresolved merge conflict");
+}
+
 export function formatJson(value: unknown): string {
   return `${JSON.stringify(value, null, 2)}\n`;
 }
@@ -84,8 +89,7 @@ function conform<T>(source: JsonSource, value: unknown, schema: z.ZodType<T>): T
 }
 
 function assertWellFormed(source: JsonSource): void {
-  const marker = /^(<{7}|={7}|>{7})( |\r?$)/m.exec(source.text);
-  if (marker) throw faultAt(source, marker.index, "the file holds the markers of an unresolved merge conflict");
+  assertMerged(source);
   const commas: number[] = [];
   const enter = (offset: number): void => {
     if (commas.push(0) > MAX_DEPTH) throw faultAt(source, offset, `values are nested more than ${MAX_DEPTH} deep`);

@@ -35,3 +35,8 @@ function maskText(text: string, known: readonly string[]): string {
     .reduce((rest, secret) => rest.replaceAll(secret, MASK), text);
   return Object.values(SHAPES).reduce((rest, shape) => rest.replace(shape, MASK), masked);
 }
+
+/** `text` without the user and password of any address in it. */
+export function withoutLogin(text: string): string {
+  return text.replace(/(?<=:\/\/)[^\s/]*@/g, "");
+}

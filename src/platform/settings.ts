@@ -1,8 +1,7 @@
-import { statSync } from "node:fs";
 import { homedir, userInfo } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
+import { readDotEnv } from "./dot-env.ts";
 import { LhaError } from "./errors.ts";
-import { readUserText } from "./files.ts";
 
 export type Env = Record<string, string | undefined>;
 
@@ -45,8 +44,6 @@ export interface UserDirs {
 const OWN_KEYS = /^(ANTHROPIC_|MILVUS_TOKEN$)/;
 const SECRET_NAME = /(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$/i;
 const SHORTEST_SECRET = 8;
-const ASSIGNMENT =
-  /^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*(?:(["'`])((?:\\\2|(?!\2)[\s\S])*)\2[ \t]*(?:#.*)?|(.*))$/gm;
 
 export function readSettings(env: Env, projectDir: string): Settings {
   const file = readDotEnv(projectDir);
@@ -76,21 +73,6 @@ export function secretsIn(variables: Env): string[] {
   return Object.entries(variables).flatMap(([name, value]) =>
     SECRET_NAME.test(name) && value && value.length >= SHORTEST_SECRET && !isAbsolute(value) ? [value] : [],
   );
-}
-
-/** Node 20's own `parseEnv` loses a variable that follows an indented comment, a line of spaces or a bare name. */
-export function parseDotEnv(text: string): Env {
-  const lines = text.replace(/\r\n?/g, "\n").matchAll(ASSIGNMENT);
-  return Object.fromEntries(
-    [...lines].map(([, name, , quoted, bare]) => [name, quoted ?? bare?.replace(/(^|\s)#.*/, "").trim()]),
-  );
-}
-
-function readDotEnv(projectDir: string): Env {
-  const path = join(projectDir, ".env");
-  // Python projects often keep their virtual environment under this name.
-  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return {};
-  return parseDotEnv(readUserText(path, 1e6) ?? "");
 }
 
 function sandboxMode(value = "auto"): Settings["sandbox"] {

@@ -1,6 +1,6 @@
 import { formatJson } from "../platform/json.ts";
 import { FILES, type FileChanges, recordPath } from "./layout.ts";
-import type { Plan } from "./plan.ts";
+import type { Plan } from "./plan/plan.ts";
 import { renderProgress } from "./progress.ts";
 import type { Project } from "./project.ts";
 import type { SessionRecord } from "./record.ts";

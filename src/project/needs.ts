@@ -1,3 +1,4 @@
+import { shellWord } from "../platform/shell.ts";
 import { oneLine, plural } from "../platform/text.ts";
 import type { Config } from "./config.ts";
 import type { Ledger } from "./ledger.ts";
@@ -52,6 +53,5 @@ function describeSkip({ id }: FeatureStatus): string {
 
 /** People paste these commands, so a name from a file must reach lha or git as one plain argument. */
 function argument(name: string): string {
-  const quoted = /^[\p{L}\p{N}_./-]+$/u.test(name) ? name : `'${name.replaceAll("'", "'\\''")}'`;
-  return name.startsWith("-") ? `-- ${quoted}` : quoted;
+  return name.startsWith("-") ? `-- ${shellWord(name)}` : shellWord(name);
 }

@@ -1,9 +1,9 @@
 import { basename, dirname, resolve } from "node:path";
 import { LhaError } from "../platform/errors.ts";
 import { type Config, readConfig } from "./config.ts";
-import { usedIds } from "./ids.ts";
 import { FILES } from "./layout.ts";
-import { hasPlan, type Plan, readPlan } from "./plan.ts";
+import { usedIds } from "./plan/ids.ts";
+import { hasPlan, type Plan, readPlan } from "./plan/plan.ts";
 import type { SessionRecord } from "./record.ts";
 import { readCheckIds, readRecords } from "./records.ts";
 

@@ -1,9 +1,6 @@
 import { join } from "node:path";
-import MiniSearch from "minisearch";
 import { isFile, readUserText } from "../platform/files.ts";
-import { clip } from "../platform/text.ts";
 import { FILES } from "./layout.ts";
-import { type Passage, splitPassages } from "./passages.ts";
 
 export const MAX_SPEC_BYTES = 2e6;
 
@@ -21,85 +18,8 @@ export function readGuidance(dir: string): Document | undefined {
   return readFirst(dir, ["AGENTS.md", "CLAUDE.md"]);
 }
 
-/** The whole text if it fits. Otherwise its opening, the passages that bear on `query`, and where the rest is. */
-export function excerptSpec(spec: Document, query: string, maxBytes: number): string {
-  if (Buffer.byteLength(spec.text) <= maxBytes) return spec.text;
-  const passages = splitPassages(spec.text, Math.min(1500, Math.max(200, maxBytes / 6)));
-  const ranked = rank(passages, query);
-  const chosen = new Set<Passage>();
-  let room = maxBytes * 0.8;
-  for (const passage of [...opening(passages, maxBytes / 3), ...ranked]) {
-    const size = Buffer.byteLength(label(passage, spec.file) + passage.text) + 3;
-    if (chosen.has(passage) || size > room) continue;
-    chosen.add(passage);
-    room -= size;
-  }
-  const shown = passages.flatMap((passage, index) => {
-    if (!chosen.has(passage)) return [];
-    return chosen.has(passages[index - 1] as Passage)
-      ? passage.text
-      : `\n${label(passage, spec.file)}\n${passage.text}`;
-  });
-  const body = `${shown.join("").trim()}\n\n`;
-  const rest = [...new Set([...ranked, ...passages])].filter((passage) => !chosen.has(passage));
-  return clip(body + outline(rest, spec.file, maxBytes - Buffer.byteLength(body)), maxBytes);
-}
-
 function readFirst(dir: string, files: string[]): Document | undefined {
   const file = files.find((name) => isFile(join(dir, name)));
   const text = file && readUserText(join(dir, file), MAX_SPEC_BYTES);
   return file && text !== undefined ? { file, text: text.replace(/\r\n?/g, "\n") } : undefined;
-}
-
-/** The user's own words, which come before the initializer's specification; if they are too long, their start. */
-function opening(passages: readonly Passage[], maxBytes: number): Passage[] {
-  const end = passages.findIndex(({ text }, index) => index > 0 && /^#+ Specification\b/i.test(text));
-  const own = passages.slice(0, Math.max(end, 1));
-  return Buffer.byteLength(own.map(({ text }) => text).join("")) <= maxBytes ? own : own.slice(0, 1);
-}
-
-function rank(passages: readonly Passage[], query: string): Passage[] {
-  const wanted = new Set(termsOf(query));
-  const index = new MiniSearch({
-    fields: ["heading", "text"],
-    tokenize: termsOf,
-    // Only the query's words are indexed: the index serves one search.
-    processTerm: (term) => wanted.has(term) && term,
-  });
-  index.addAll(passages.map(({ heading, text }, id) => ({ id, heading, text })));
-  const hits = index.search([...wanted].join(" "), { boost: { heading: 2 }, tokenize: (text) => text.split(" ") });
-  return hits.flatMap(({ id }) => passages[id] ?? []);
-}
-
-/** Words without their commonest English endings. Scripts that use no spaces give overlapping pairs of characters. */
-function termsOf(text: string): string[] {
-  const runs = text.toLowerCase().match(/[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}]+|[^\P{L}\p{sc=Han}]+|\d+/gu) ?? [];
-  return runs.flatMap((run) => {
-    if (!/^[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}]/u.test(run)) return stem(run);
-    return run.length === 1 ? run : Array.from({ length: run.length - 1 }, (_, at) => run.slice(at, at + 2));
-  });
-}
-
-function stem(word: string): string {
-  return word.replace(/(?<=...)(ing|ed|es|e|s)$/, "").replace(/(?<=..)(.)\1$/, "$1");
-}
-
-function label({ line, heading }: Passage, file: string): string {
-  return `[${file}, from line ${line}${heading && `: ${heading}`}]`;
-}
-
-/** The sections that were left out, in the file's order. If not all fit, those that come first in `rest` do. */
-function outline(rest: readonly Passage[], file: string, maxBytes: number): string {
-  const title = `[The rest of ${file} is not shown. Read or search the file for it. By line:]`;
-  const entry = ({ line, heading }: Passage): string => `\n${line}: ${heading || "(no heading)"}`;
-  const listed = new Map<string, Passage>();
-  let room = maxBytes - Buffer.byteLength(title);
-  for (const passage of rest) {
-    if (listed.has(passage.heading)) continue;
-    room -= Buffer.byteLength(entry(passage));
-    if (room < 0) break;
-    listed.set(passage.heading, passage);
-  }
-  const inOrder = [...listed.values()].sort((a, b) => a.line - b.line);
-  return title + inOrder.map(entry).join("");
 }

@@ -1,8 +1,8 @@
 import { addSpend, NO_SPEND, type Spend } from "../trace/spend.ts";
 import { type Account, accountIn, isSameTask, ledgerOf } from "./ledger.ts";
 import { describeNeeds, describeStop } from "./needs.ts";
-import type { Feature } from "./plan.ts";
-import { wordingOf } from "./plan-edit.ts";
+import { wordingOf } from "./plan/edit.ts";
+import type { Feature } from "./plan/plan.ts";
 import type { Project } from "./project.ts";
 import type { SessionRecord } from "./record.ts";
 

@@ -3,9 +3,10 @@ import { lockOwner } from "../platform/lock.ts";
 import type { SessionKind } from "../trace/events.ts";
 import { listTraces } from "../trace/read.ts";
 import { endOf, eventsOf, startOf } from "../trace/skim.ts";
-import { addSpend, NO_SPEND, type Spend, spendOf } from "../trace/spend.ts";
+import { type Spend, spendOf } from "../trace/spend.ts";
 import { FILES } from "./layout.ts";
 import type { Project } from "./project.ts";
+import { Spending } from "./spending.ts";
 
 /** A session whose trace has no end: it is at work, was paused, or was killed. */
 export interface UnfinishedSession {
@@ -36,9 +37,10 @@ export function findUnfinished({ dir, records }: Project): UnfinishedSession[] {
   });
 }
 
-/** All that the project has cost. A trace knows more than the record that was written when its session was paused. */
+/** All that the project has cost. */
 export function totalSpend({ records }: Project, unfinished: readonly UnfinishedSession[]): Spend {
-  const spends = new Map<string, Spend>(records.map((record) => [record.id, record]));
-  for (const { id, spend } of unfinished) if (spend.steps >= (spends.get(id)?.steps ?? 0)) spends.set(id, spend);
-  return [...spends.values()].reduce(addSpend, NO_SPEND);
+  const spending = new Spending();
+  spending.countRecords(records);
+  for (const { id, spend } of unfinished) spending.count(id, spend);
+  return spending.total();
 }

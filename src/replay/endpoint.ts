@@ -1,8 +1,7 @@
-import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { codeOf, LhaError, messageOf } from "../platform/errors.ts";
+import { closeServer, listenOnLoopback } from "../platform/server.ts";
 import { frame } from "./sse.ts";
 import type { WireRequest } from "./wire.ts";
 
@@ -20,17 +19,10 @@ export async function serveMessages(answer: Answer, port = 0): Promise<Endpoint>
       sendError(response, 400, "invalid_request_error", messageOf(error));
     });
   });
-  await once(server.listen(port, "127.0.0.1"), "listening").catch((error: unknown) => {
+  const url = await listenOnLoopback(server, port).catch((error: unknown) => {
     throw new LhaError(`cannot listen on port ${port}: ${codeOf(error)}`, "Choose another port, or leave it out.");
   });
-  return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    close: () =>
-      new Promise((resolve) => {
-        server.close(() => resolve());
-        server.closeAllConnections();
-      }),
-  };
+  return { url, close: () => closeServer(server) };
 }
 
 /** Ends a response with the API's error, as an event if its stream has begun. */

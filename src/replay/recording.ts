@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { z } from "zod";
 import { LhaError } from "../platform/errors.ts";
 import { readUserText } from "../platform/files.ts";
-import { assertKnownFormat } from "../platform/json.ts";
+import { assertKnownFormat, parseStrictJson } from "../platform/json.ts";
 import { prefixKeys, type Role, roleOf, streamOf } from "./answer.ts";
 import { PromptCache } from "./cache.ts";
 import { type Endpoint, sendError, serveMessages } from "./endpoint.ts";
@@ -59,7 +59,7 @@ export function openRecording(file: string): (role: Role, reply: WrittenReply) =
 
 function parseRecording(file: string, text: string): z.infer<typeof replySchema>[] {
   const parse = <T>(schema: z.ZodType<T>, line: string, number: number): T => {
-    const value = tryJson(line);
+    const value = parseStrictJson(line);
     assertKnownFormat(file, value, RECORDING_FORMAT);
     const parsed = schema.safeParse(value);
     if (parsed.success) return parsed.data;
@@ -71,12 +71,4 @@ function parseRecording(file: string, text: string): z.infer<typeof replySchema>
   const [header = "", ...lines] = text.split("\n");
   parse(headerSchema, header, 1);
   return lines.flatMap((line, index) => (line.trim() === "" ? [] : [parse(replySchema, line, index + 2)]));
-}
-
-function tryJson(line: string): unknown {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
-  }
 }

@@ -1,7 +1,8 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describeFailure } from "../checks/describe.ts";
-import { type CheckResult, replayChecks } from "../checks/replay.ts";
+import { replayChecks } from "../checks/replay.ts";
+import type { CheckResult } from "../checks/result.ts";
 import { readLog } from "../platform/git-log.ts";
 import { oneLine } from "../platform/text.ts";
 import { FILES } from "../project/layout.ts";

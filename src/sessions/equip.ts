@@ -1,8 +1,29 @@
+import type { Agent } from "../agent/agent.ts";
+import { DEFAULT_MODEL } from "../agent/prices.ts";
 import type { Tool } from "../agent/tool.ts";
+import { readTemplate } from "../platform/paths.ts";
 import { TOOL_NAMES, type Toolbox } from "../tools/toolbox.ts";
 import { type Role, roleFault } from "./roles.ts";
+import type { Site } from "./site.ts";
 
 const WRITING = ["writes", "write_file", "edit_file", "bash"];
+
+const SPEAKS_CHECKS = ["uses_app", "browser", "set_check", "amend_check", "add_faults"];
+
+/** The parts of an agent that its role decides. They are the same in every session, which keeps the cache warm. */
+export function cast(
+  { config, services }: Site,
+  role: Role,
+): Pick<Agent<never>, "role" | "model" | "effort" | "system"> {
+  const own = config.roles[role.name];
+  const language = role.tools.some((tool) => SPEAKS_CHECKS.includes(tool)) ? readTemplate("check-language.md") : "";
+  return {
+    role: role.name,
+    model: services.settings.model ?? own?.model ?? config.model ?? role.model ?? DEFAULT_MODEL,
+    effort: own?.effort,
+    system: `${role.prompt}\n\n${language}`.trim(),
+  };
+}
 
 /** The tools that a role lists: those of the toolbox, and those of `offered`, which depend on the kind of session. */
 export function equip<Value>(

@@ -1,4 +1,4 @@
-import type { Feature } from "../project/plan.ts";
+import type { Feature } from "../project/plan/plan.ts";
 import type { SessionRecord } from "../project/record.ts";
 import type { SessionKind } from "../trace/events.ts";
 

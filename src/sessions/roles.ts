@@ -2,14 +2,11 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
 import { z } from "zod";
-import type { Agent } from "../agent/agent.ts";
-import { DEFAULT_MODEL } from "../agent/prices.ts";
 import { LhaError, messageOf } from "../platform/errors.ts";
 import { readUserText } from "../platform/files.ts";
 import { assertKnownFormat } from "../platform/json.ts";
 import { packagePath, readTemplate } from "../platform/paths.ts";
 import { FILES } from "../project/layout.ts";
-import type { Site } from "./site.ts";
 
 const ROLE_FORMAT = 1;
 
@@ -34,8 +31,6 @@ export interface Role extends z.infer<typeof headSchema> {
 
 /** The roles that lha's own workflows start. Any other is a specialist. */
 const CORE_ROLES = "initializer extender coder reviewer explorer planner second-reader executor".split(" ");
-
-const SPEAKS_CHECKS = ["uses_app", "browser", "set_check", "amend_check", "add_faults"];
 
 export function readRole(projectDir: string, name: string): Role {
   const file = `${FILES.roles}/${name}.md`;
@@ -65,21 +60,6 @@ export function readSpecialist(projectDir: string, name: string): Role {
   const role = readRole(projectDir, name);
   if (!role.tools.includes("submit")) throw roleFault(role.file, "tools: a specialist needs submit");
   return role;
-}
-
-/** The parts of an agent that its role decides. They are the same in every session, which keeps the cache warm. */
-export function cast(
-  { config, services }: Site,
-  role: Role,
-): Pick<Agent<never>, "role" | "model" | "effort" | "system"> {
-  const own = config.roles[role.name];
-  const language = role.tools.some((tool) => SPEAKS_CHECKS.includes(tool)) ? readTemplate("check-language.md") : "";
-  return {
-    role: role.name,
-    model: services.settings.model ?? own?.model ?? config.model ?? role.model ?? DEFAULT_MODEL,
-    effort: own?.effort,
-    system: `${role.prompt}\n\n${language}`.trim(),
-  };
 }
 
 export function roleFault(file: string, cause: string): LhaError {

@@ -9,10 +9,11 @@ import { tryLock } from "../platform/lock.ts";
 import type { Settings } from "../platform/settings.ts";
 import { type Config, readConfig } from "../project/config.ts";
 import { FILES } from "../project/layout.ts";
+import { Spending } from "../project/spending.ts";
 import type { Emit, TraceEvent } from "../trace/events.ts";
-import { assertSandbox } from "../workspace/sandbox.ts";
+import { outsideSession } from "../trace/notices.ts";
+import { assertSandbox } from "../workspace/confine/confiner.ts";
 import { openRepository, type Repository } from "./branch/repository.ts";
-import { Spending } from "./spending.ts";
 
 export interface ServiceOptions {
   dir: string;
@@ -54,7 +55,7 @@ export class Services {
   }
 
   /** Tells of what happens outside any session. */
-  readonly notify: Emit = (event) => this.options.listener({ ...event, session: "", t: Date.now() });
+  readonly notify: Emit = (event) => this.options.listener(outsideSession(event));
 
   /** Made on first need: a command with nothing to do needs no key. */
   get model(): Model {

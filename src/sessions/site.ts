@@ -1,4 +1,4 @@
-import type { Stage } from "../checks/replay.ts";
+import type { Stage } from "../checks/play/turn.ts";
 import { readSuite, type Suite } from "../checks/suite.ts";
 import type { Repo } from "../platform/git.ts";
 import type { Config } from "../project/config.ts";

@@ -15,16 +15,13 @@ export function describeNearest(text: string, quote: string): string {
   if (start === undefined) return "Nothing in it is close: read the file again, and check the path.";
   const nearest = lines.slice(start, start + quoted.length);
   const squeeze = (part: string): string => part.replace(/\s/g, "");
+  const firstOdd = Math.max(
+    0,
+    quoted.findIndex((line, index) => !nearest[index]?.includes(line)),
+  );
   const difference = squeeze(nearest.join("")).includes(squeeze(quote))
     ? "It differs only in white space"
-    : `It differs at line ${
-        start +
-        1 +
-        Math.max(
-          0,
-          quoted.findIndex((line, index) => !nearest[index]?.includes(line)),
-        )
-      }`;
+    : `It differs at line ${start + firstOdd + 1}`;
   return `The nearest text starts at line ${start + 1}. ${difference}; quote it exactly:\n${clip(nearest.join("\n"), SHOWN_BYTES)}`;
 }
 

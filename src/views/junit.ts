@@ -1,4 +1,4 @@
-import type { Verdict, Verification } from "../sessions/verify.ts";
+import type { Verdict, Verification } from "../sessions/verify/verify.ts";
 import { evidenceOf } from "./verify.ts";
 
 type Attributes = Record<string, string | number>;

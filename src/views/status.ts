@@ -4,6 +4,7 @@ import { categoriesOf, describeCost, describeCounts, remarksOn, subjectOf } from
 import type { UnfinishedSession } from "../project/unfinished.ts";
 import type { Colors } from "./colors.ts";
 import type { StatusReport } from "./status-report.ts";
+import { table } from "./table.ts";
 import { compact, elapsed, spent } from "./units.ts";
 
 const BAR_WIDTH = 30;
@@ -54,7 +55,7 @@ function categoryLines({ status }: StatusReport): string[] {
     `${counts.passing}/${total}`,
     describeCounts({ ...counts, passing: 0, failing: 0 }),
   ]);
-  return shortened(aligned(rows), MAX_CATEGORIES);
+  return shortened(table(rows), MAX_CATEGORIES);
 }
 
 function spendLines({ project, status, spend, cacheShare, estimate }: StatusReport): string[] {
@@ -84,7 +85,7 @@ function recentLines(records: readonly SessionRecord[], colors: Colors): string[
     spent(record),
     oneLine(record.summary || (record.reflection ?? record.question ?? ""), 72),
   ]);
-  return aligned(rows).map((line, index) => (records[index]?.outcome === "failed" ? colors.red(line) : line));
+  return table(rows).map((line, index) => (records[index]?.outcome === "failed" ? colors.red(line) : line));
 }
 
 function describeUnfinished({ kind, feature, title, running, reason, spend }: UnfinishedSession): string {
@@ -123,18 +124,6 @@ function budgetNeed({ project, status, spend, unfinished }: StatusReport): strin
 function shortened(lines: string[], limit: number): string[] {
   if (lines.length <= limit + 1) return lines;
   return [...lines.slice(0, limit), `… and ${lines.length - limit} more: see lha status --json`];
-}
-
-function aligned(rows: string[][]): string[] {
-  const widths: number[] = [];
-  for (const row of rows) for (const [at, cell] of row.entries()) widths[at] = Math.max(widths[at] ?? 0, widthOf(cell));
-  const pad = (cell: string, at: number): string => cell + " ".repeat((widths[at] ?? 0) - widthOf(cell));
-  return rows.map((row) => row.map(pad).join("  ").trimEnd());
-}
-
-/** Chinese, Japanese and Korean characters take two columns of a terminal. */
-function widthOf(text: string): number {
-  return text.length + (text.match(/[\u2E80-\uD7A3\uFF01-\uFF60]/g)?.length ?? 0);
 }
 
 function localTime(iso: string): string {

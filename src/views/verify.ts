@@ -1,5 +1,5 @@
 import { oneLine, plural, printable } from "../platform/text.ts";
-import type { Verdict, Verification } from "../sessions/verify.ts";
+import type { Verdict, Verification } from "../sessions/verify/verify.ts";
 import type { Colors } from "./colors.ts";
 import { duration } from "./units.ts";
 

@@ -6,10 +6,8 @@ import { type CopiedFile, placeCopiedFiles } from "./copied.ts";
 import { DEPENDENCY_FOLDERS, isManifest } from "./dependencies.ts";
 import { emptyFolder, makeRealFolder, removeTree } from "./folders.ts";
 import type { Sandbox } from "./sandbox.ts";
-import { type Snapshot, takeSnapshot } from "./snapshot.ts";
+import { commitFilesAsTheyAre, type Snapshot } from "./snapshot.ts";
 import { copyWorkingTree, type WorkingTree } from "./working-tree.ts";
-
-export { copyCommit } from "./clone.ts";
 
 const FULL_HASH = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
 
@@ -84,7 +82,7 @@ export class Checkout {
   snapshot(base: string | undefined, frozen: readonly string[]): Promise<Snapshot> {
     this.#restore(base);
     const fromRoot = frozen.map((path) => relative(this.repo.dir, join(this.dir, path)));
-    return takeSnapshot(this.repo, {
+    return commitFilesAsTheyAre(this.repo, {
       base,
       frozen: [...fromRoot, ...this.#copied.map(({ path }) => path)],
       indexIsBase: base !== undefined && this.#indexAtReset === this.#indexState(base),

@@ -140,8 +140,3 @@ export class Job {
     for (const stream of this.#child.stdio) stream?.destroy();
   }
 }
-
-/** `text` as one word of a shell command. */
-export function shellWord(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
-}

@@ -1,8 +1,8 @@
 import { randomInt } from "node:crypto";
-import { once } from "node:events";
 import { createServer, type RequestListener, type Server } from "node:http";
 import { connect } from "node:net";
 import { codeOf } from "../platform/errors.ts";
+import { closeServer, listenOnLoopback } from "../platform/server.ts";
 
 // Below the range from which the system gives ports to outgoing connections and to `listen(0)`.
 const FIRST_PORT = 20_001;
@@ -41,21 +41,21 @@ export class Ports {
   async release(): Promise<void> {
     const server = await this.#server;
     this.#server = undefined;
-    if (server) await close(server);
+    if (server) await closeServer(server);
   }
 
   async #listen(listener: RequestListener): Promise<Server> {
     for (let tries = 1; tries <= 100; tries++, this.#first = randomBlock()) {
       const server = createServer(listener).unref();
       try {
-        await once(server.listen(this.stub, "127.0.0.1"), "listening");
+        await listenOnLoopback(server, this.stub);
       } catch (error) {
         if (codeOf(error) === "EADDRINUSE") continue;
         throw error;
       }
       const taken = await Promise.all([this.app, this.spare].map((port) => isListening("localhost", port)));
       if (!taken.includes(true)) return server;
-      await close(server);
+      await closeServer(server);
     }
     throw new Error(`no free port was found above ${FIRST_PORT}`);
   }
@@ -74,10 +74,4 @@ export function isListening(host: string, port: number): Promise<boolean> {
 
 function randomBlock(): number {
   return FIRST_PORT + BLOCK_SIZE * randomInt(BLOCKS);
-}
-
-async function close(server: Server): Promise<void> {
-  const closed = once(server.close(), "close");
-  server.closeAllConnections();
-  await closed;
 }

@@ -2,6 +2,7 @@ import { get as httpGet } from "node:http";
 import { get as httpsGet } from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
+import { after } from "../platform/time.ts";
 import type { Job } from "./job.ts";
 
 export interface Wait {
@@ -17,14 +18,13 @@ export interface Wait {
 /** An app that keeps answering 500 has started and is broken; 502 to 504 are how a slow start looks. */
 const BROKEN_AFTER_MS = 20_000;
 const USE_PORT = "The app must listen on $PORT; one with a fixed port needs app.url in .lha/config.json";
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Waits for the app that `job` starts. Any status below 500 means ready. Gives the reason if it never is. */
 export async function awaitReady(job: Job, { url, seconds, ports, signals }: Wait): Promise<string | undefined> {
   const started = performance.now();
   const over = new AbortController();
   const end = (): void => over.abort();
-  const timer = setTimeout(end, Math.min(seconds * 1000, LONGEST_TIMER_MS));
+  const timer = after(seconds * 1000, end);
   const isCancelled = (): boolean => signals.some((signal) => signal.aborted);
   for (const signal of signals) signal.addEventListener("abort", end);
   void job.exited.then(() => job.exitCode !== 0 && end());

@@ -1,13 +1,13 @@
 import { dirname, join } from "node:path";
 import type { Env, Settings } from "../platform/settings.ts";
+import { shellWord } from "../platform/shell.ts";
+import { after } from "../platform/time.ts";
 import { type Confiner, findConfiner } from "./confine/confiner.ts";
 import { folderEnv, inheritedEnv } from "./confine/environment.ts";
 import { type Access, type Policy, policyFor } from "./confine/policy.ts";
 import { type Registries, readRegistries, writeRegistries } from "./confine/registries.ts";
 import { type Area, makeFolders } from "./folders.ts";
-import { Job, shellWord } from "./job.ts";
-
-export { assertSandbox } from "./confine/confiner.ts";
+import { Job } from "./job.ts";
 
 export interface RunOptions {
   timeoutMs: number;
@@ -32,8 +32,6 @@ export interface StartOptions extends Pick<RunOptions, "env" | "readOnly"> {
   /** Keeps background processes alive after the command has exited. */
   linger?: boolean;
 }
-
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Runs commands that can write only to one checkout, and see none of the user's files or keys. */
 export class Sandbox {
@@ -66,7 +64,7 @@ export class Sandbox {
       timedOut = true;
       void stop();
     };
-    const timer = setTimeout(expire, Math.min(timeoutMs, LONGEST_TIMER_MS));
+    const timer = after(timeoutMs, expire);
     signal?.addEventListener("abort", stop);
     await job.exited;
     clearTimeout(timer);

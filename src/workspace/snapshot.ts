@@ -30,7 +30,10 @@ interface Changes {
 }
 
 /** Commits the files as they are, through a spare index. `git add` would run git inside submodules, with their config. */
-export async function takeSnapshot(clone: Repo, { base, frozen, indexIsBase }: SnapshotOptions): Promise<Snapshot> {
+export async function commitFilesAsTheyAre(
+  clone: Repo,
+  { base, frozen, indexIsBase }: SnapshotOptions,
+): Promise<Snapshot> {
   const index = join(clone.dir, ".git/index");
   const spare = `${index}-${randomUUID()}`;
   const env = { GIT_INDEX_FILE: spare };

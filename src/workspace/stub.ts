@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
+import { parseStrictJson } from "../platform/json.ts";
 
 export interface StubRule {
   /** With a query, it answers only that query. */
@@ -87,15 +88,6 @@ function contentType(chunks: string[]): string {
   return `text/${/^<(!doctype )?html/i.test(text) ? "html" : "plain"}; charset=utf-8`;
 }
 
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
 /** One spelling for `v1/a b`, `/v1/a%20b` and the `//v1/…` of an app that joins its base address carelessly. */
 function normalise(path: string): string {
   const { pathname, search } = new URL(`http://stub/${path.replace(/^\/+/, "")}`);
@@ -110,4 +102,8 @@ async function readBody(request: IncomingMessage): Promise<string> {
     size += piece.length;
   }
   return Buffer.concat(pieces).toString();
+}
+
+function isJson(text: string): boolean {
+  return parseStrictJson(text) !== undefined;
 }

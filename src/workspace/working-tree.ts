@@ -9,7 +9,8 @@ import {
   readlinkSync,
   symlinkSync,
 } from "node:fs";
-import { basename, dirname, join, relative } from "node:path";
+import { dirname, join, relative } from "node:path";
+import { isEnvFile } from "../platform/dot-env.ts";
 import { codeOf } from "../platform/errors.ts";
 import { tryGit } from "../platform/git.ts";
 import { isInside } from "../platform/paths.ts";
@@ -23,8 +24,6 @@ export interface WorkingTree {
   root: string;
   files: string[];
 }
-
-const PRIVATE_FILE = /^\.env(\.(?!example$|sample$|template$).+)?$/;
 
 /** What a commit of everything would hold. Dependency folders and `.env` files count only if they are tracked. */
 export async function readWorkingTree(dir: string, settings: Settings): Promise<WorkingTree> {
@@ -70,7 +69,7 @@ async function listRepository(root: string, settings: Settings): Promise<string[
   for (const entry of stdout.split("\0").filter(Boolean)) {
     const path = join(root, entry.slice(2));
     const stats = realPath(dirname(path)) === dirname(path) ? lstatSync(path, { throwIfNoEntry: false }) : undefined;
-    if (!stats || (entry.startsWith("?") && PRIVATE_FILE.test(basename(path)))) continue;
+    if (!stats || (entry.startsWith("?") && isEnvFile(path))) continue;
     if (stats.isFile() || stats.isSymbolicLink()) files.add(path);
     else if (existsSync(join(path, ".git")))
       for (const file of await listRepository(path.replace(/\/$/, ""), settings)) files.add(file);
@@ -84,7 +83,7 @@ function walk(folder: string, settings: Settings): string[] {
     const path = join(folder, entry.name);
     if (entry.name === ".git" || DEPENDENCY_FOLDERS.includes(entry.name)) return [];
     if (entry.isDirectory()) return walk(path, settings);
-    return (entry.isFile() || entry.isSymbolicLink()) && !PRIVATE_FILE.test(entry.name) ? [path] : [];
+    return (entry.isFile() || entry.isSymbolicLink()) && !isEnvFile(path) ? [path] : [];
   });
 }
 

@@ -7,9 +7,10 @@ import { isInside } from "../platform/paths.ts";
 import type { Settings } from "../platform/settings.ts";
 import type { Notify } from "../trace/events.ts";
 import { Checkout } from "./checkout.ts";
+import { assertSandbox } from "./confine/confiner.ts";
 import { type CopiedFile, type CopyRule, passwordsIn, readCopiedFiles } from "./copied.ts";
 import { areaAt, makeFolders } from "./folders.ts";
-import { assertSandbox, Sandbox } from "./sandbox.ts";
+import { Sandbox } from "./sandbox.ts";
 
 export interface WorkspaceOptions {
   settings: Settings;
@@ -33,7 +34,7 @@ export interface Workspace {
 type Origin = Omit<WorkspaceOptions, "slot">;
 
 /** A project's place in the work folder. */
-interface Site {
+interface Place {
   folder: string;
   secrets: string[];
   checkout(kind: "work" | "gate", path: string): Checkout;
@@ -43,14 +44,14 @@ const OTHER_FOLDER = "Set LHA_WORK_DIR to a folder of your own.";
 
 /** Neither resets nor deletes files, so an interrupted session finds its own. */
 export async function openWorkspace(options: WorkspaceOptions): Promise<Workspace> {
-  const { checkout, secrets } = await openSite(options);
+  const { checkout, secrets } = await openPlace(options);
   const slot = `slot-${options.slot}`;
   return { work: checkout("work", join(slot, "work")), gate: checkout("gate", join(slot, "gate")), secrets };
 }
 
 /** A checkout that no session uses, for one caller until `release`. Later callers get it back with its dependencies. */
 export async function borrowCheckout(options: Origin): Promise<Lock & { checkout: Checkout; secrets: string[] }> {
-  const { folder, checkout, secrets } = await openSite(options);
+  const { folder, checkout, secrets } = await openPlace(options);
   for (let number = 0; ; number++) {
     const name = `verify-${number}`;
     const lock = await tryLock(join(folder, name, "lock"));
@@ -58,7 +59,7 @@ export async function borrowCheckout(options: Origin): Promise<Lock & { checkout
   }
 }
 
-async function openSite({ settings, copy, notify, ...paths }: Origin): Promise<Site> {
+async function openPlace({ settings, copy, notify, ...paths }: Origin): Promise<Place> {
   await assertSandbox(settings);
   const [root, dir] = [realpathSync(paths.root), realpathSync(paths.dir)];
   const copied: CopiedFile[] = readCopiedFiles(copy, { settings, root, dir, notify });

@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { expect, test } from "vitest";
 import { describeFailure } from "../../src/checks/describe.ts";
-import { runCheck } from "../../src/checks/replay.ts";
+import { runCheck } from "../../src/checks/run-check.ts";
 import { failsAt, passes, sharedStage } from "./shared-stage.ts";
 import { checkOf, SOON } from "./stage.ts";
 

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect } from "vitest";
-import type { CheckResult } from "../../src/checks/replay.ts";
+import type { CheckResult } from "../../src/checks/result.ts";
 import { openStage, type TestStage } from "./stage.ts";
 
 /** One stage for all the tests of a file. */

@@ -1,7 +1,9 @@
 // TodoMVC's 29 behaviours as checks, for the apps in the npm package `todomvc`, and faults to plant in one of them.
+
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { runCheck, type Stage } from "../../src/checks/replay.ts";
+import type { Stage } from "../../src/checks/play/turn.ts";
+import { runCheck } from "../../src/checks/run-check.ts";
 import { packagePath } from "../../src/platform/paths.ts";
 import { checkOf, inParallel } from "./stage.ts";
 

@@ -3,7 +3,7 @@ import { labelSession } from "../../src/evals/labels.ts";
 import type { Trial } from "../../src/evals/results.ts";
 import { scoreRun } from "../../src/evals/scorecard.ts";
 import { colorsFor } from "../../src/views/colors.ts";
-import { renderScorecard } from "../../src/views/eval-scores.ts";
+import { renderScorecard } from "../../src/views/eval/scorecard.ts";
 import { runOf, trial } from "./runs.ts";
 
 const metricsOf = (...trials: Trial[]) => scoreRun(runOf("run", trials)).all.metrics;

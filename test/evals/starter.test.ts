@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { featureOf, readEvalSuite } from "../../src/evals/suite.ts";
 import { readConfig } from "../../src/project/config.ts";
-import { replayWorkingTree } from "../../src/sessions/verify.ts";
+import { replayWorkingTree } from "../../src/sessions/verify/verify.ts";
 import { scratch, scratchSettings } from "../support/scratch.ts";
 
 const { tasks } = readEvalSuite(scratch(), "starter");

@@ -4,7 +4,7 @@ import { groupDuplicates } from "../../src/memory/duplicates.ts";
 import { advice } from "../../src/memory/entries.ts";
 import { describeHits, type Hit } from "../../src/memory/hits.ts";
 import { readSources } from "../../src/memory/sources.ts";
-import { termsOf } from "../../src/memory/terms.ts";
+import { termsOf } from "../../src/platform/terms.ts";
 import { readConfig } from "../../src/project/config.ts";
 import { commitAll } from "../support/lha.ts";
 import { scratch, scratchSettings, writeFiles } from "../support/scratch.ts";

@@ -5,8 +5,8 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { Memory } from "../../src/memory/memory.ts";
-import { termsOf } from "../../src/memory/terms.ts";
 import type { Settings } from "../../src/platform/settings.ts";
+import { termsOf } from "../../src/platform/terms.ts";
 import type { SessionRecord } from "../../src/project/record.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 

@@ -1,6 +1,6 @@
 import { formatJson } from "../../src/platform/json.ts";
 import { checkPath, recordPath } from "../../src/project/layout.ts";
-import { parsePlan } from "../../src/project/plan.ts";
+import { parsePlan } from "../../src/project/plan/plan.ts";
 import { readProject } from "../../src/project/project.ts";
 import type { SessionRecord } from "../../src/project/record.ts";
 import { makeRecord } from "../../src/project/records.ts";

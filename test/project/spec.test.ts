@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { excerptSpec, readGuidance, readSpec } from "../../src/project/spec.ts";
+import { excerptSpec } from "../../src/project/excerpt.ts";
+import { readGuidance, readSpec } from "../../src/project/spec.ts";
 import { scratch } from "../support/scratch.ts";
 
 const filler = (count: number) =>

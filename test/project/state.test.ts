@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { wordingOf } from "../../src/project/plan-edit.ts";
+import { wordingOf } from "../../src/project/plan/edit.ts";
 import { statusOf } from "../../src/project/state.ts";
 import { type Contents, type Entry, feature, projectOf } from "./fixtures.ts";
 

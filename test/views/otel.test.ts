@@ -2,7 +2,7 @@ import { createRequire } from "node:module";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
 import type { Env } from "../../src/platform/settings.ts";
 import type { EventBody, TraceEvent } from "../../src/trace/events.ts";
-import { telemetryView } from "../../src/views/otel.ts";
+import { telemetryView } from "../../src/views/otel/telemetry.ts";
 import { type ReceivedSpan, startCollector } from "./collector.ts";
 import { KEY, START, sessionBodies, stamped, step } from "./events.ts";
 

@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { type Checkout, copyCommit } from "../../src/workspace/checkout.ts";
+import type { Checkout } from "../../src/workspace/checkout.ts";
+import { copyCommit } from "../../src/workspace/clone.ts";
 import { commitAll, userGit } from "../support/lha.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { appOf, sh, workspaceOf } from "./fixture.ts";

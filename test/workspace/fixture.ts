@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { execaSync } from "execa";
 import { onTestFinished } from "vitest";
-import type { NoticeEvent } from "../../src/trace/events.ts";
+import type { EventBody } from "../../src/trace/events.ts";
 import { App, type AppConfig } from "../../src/workspace/app.ts";
 import type { Checkout } from "../../src/workspace/checkout.ts";
 import type { CopyRule } from "../../src/workspace/copied.ts";
@@ -28,9 +28,9 @@ export async function workspaceOf(files: Record<string, string | Uint8Array> = {
   const root = scratch(files);
   const base = commitAll(root);
   const settings = scratchSettings(options.env);
-  const notices: NoticeEvent[] = [];
+  const notices: EventBody[] = [];
   const dir = join(root, options.prefix ?? "");
-  const origin = { settings, root, dir, copy: options.copy ?? [], notify: (event: NoticeEvent) => notices.push(event) };
+  const origin = { settings, root, dir, copy: options.copy ?? [], notify: (event: EventBody) => notices.push(event) };
   const workspace = await openWorkspace({ ...origin, slot: 0 });
   const user = { dir, env: settings.env };
   await workspace.work.reset(base, user);

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { assertSandbox } from "../../src/workspace/sandbox.ts";
+import { assertSandbox } from "../../src/workspace/confine/confiner.ts";
 import { scratch, scratchSettings } from "../support/scratch.ts";
 import { MODES, PATIENCE, sh, sleeper, workspaceOf } from "./fixture.ts";
 

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { buildSync } from "esbuild";
 import { execa, execaSync } from "execa";
 import { expect, test } from "vitest";
-import { findProgram } from "../../src/workspace/confine/toolchains.ts";
+import { findProgram } from "../../src/platform/programs.ts";
 import { commitAll } from "../support/lha.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { get, MODES, PATIENCE, server, sleeper } from "./fixture.ts";

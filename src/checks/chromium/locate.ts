@@ -1,10 +1,12 @@
-import { accessSync, constants, renameSync, rmSync, statSync } from "node:fs";
-import { delimiter, join, resolve } from "node:path";
+import { renameSync, rmSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { LhaError, messageOf } from "../../platform/errors.ts";
 import { withLock } from "../../platform/lock.ts";
+import { findProgram, isProgram } from "../../platform/programs.ts";
 import type { Settings } from "../../platform/settings.ts";
 import { oneLine } from "../../platform/text.ts";
 import type { Notify } from "../../trace/events.ts";
+import { downloadProgress } from "../../trace/notices.ts";
 
 /** The headless shell first: it opens a page about four times as fast as a whole browser. */
 const COMMANDS = [
@@ -22,17 +24,15 @@ export const INSTALL_HINT =
 
 /** The path of the browser to use: LHA_BROWSER, else an installed one, else one downloaded into lha's cache. */
 export async function locateBrowser(settings: Settings, notify: Notify): Promise<string> {
-  const onPath = (name: string): string[] =>
-    (settings.env.PATH ?? "").split(delimiter).flatMap((folder) => (folder ? [resolve(folder, name)] : []));
-  if (!settings.browser)
-    return [...COMMANDS.flatMap(onPath), ...MAC_APPS].find(isProgram) ?? download(settings, notify);
-
-  const named = (settings.browser.includes("/") ? [resolve(settings.browser)] : onPath(settings.browser)).find(
-    isProgram,
-  );
+  const { browser, env } = settings;
+  if (!browser) {
+    const installed = [...COMMANDS.flatMap((name) => findProgram(name, env) ?? []), ...MAC_APPS].find(isProgram);
+    return installed ?? download(settings, notify);
+  }
+  const named = browser.includes("/") ? [resolve(browser)].find(isProgram) : findProgram(browser, env);
   if (named) return named;
   throw new LhaError(
-    `LHA_BROWSER is ${settings.browser}, which is not a program that can be run`,
+    `LHA_BROWSER is ${browser}, which is not a program that can be run`,
     "Set it to the path of a Chromium or Chrome, or unset it to let lha find a browser.",
   );
 }
@@ -50,7 +50,12 @@ async function download({ dirs, env }: Settings, notify: Notify): Promise<string
       if (isProgram(path)) return;
       for (const folder of [partial, cacheDir]) rmSync(folder, { recursive: true, force: true });
       const baseUrl = env.PUPPETEER_DOWNLOAD_BASE_URL || undefined;
-      await install({ ...build, cacheDir: partial, baseUrl, downloadProgressCallback: inMegabytes(notify) });
+      await install({
+        ...build,
+        cacheDir: partial,
+        baseUrl,
+        downloadProgressCallback: downloadProgress("a browser", notify),
+      });
       renameSync(partial, cacheDir);
     });
     return path;
@@ -59,29 +64,5 @@ async function download({ dirs, env }: Settings, notify: Notify): Promise<string
       `no browser is installed, and downloading one failed: ${oneLine(messageOf(error), 400)}`,
       INSTALL_HINT,
     );
-  }
-}
-
-function inMegabytes(notify: Notify): (bytes: number, total: number) => void {
-  let reported = -1;
-  return (bytes, total) => {
-    const done = Math.ceil(bytes / 1e6);
-    if (done > reported)
-      notify({
-        type: "progress",
-        label: "Downloading a browser (MB)",
-        done,
-        total: Math.ceil(total / 1e6) || undefined,
-      });
-    reported = done;
-  };
-}
-
-function isProgram(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
   }
 }

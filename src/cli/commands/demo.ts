@@ -4,6 +4,7 @@ import { Exit, LhaError } from "../../platform/errors.ts";
 import { git } from "../../platform/git.ts";
 import { formatJson } from "../../platform/json.ts";
 import { packagePath, readTemplate } from "../../platform/paths.ts";
+import { shellWord } from "../../platform/shell.ts";
 import { CONFIG_FORMAT } from "../../project/config.ts";
 import { FILES } from "../../project/layout.ts";
 import { serveRecording } from "../../replay/recording.ts";
@@ -66,9 +67,8 @@ function prepareFolder(dir: string): void {
 }
 
 function describeNextSteps(dir: string): string {
-  const quoted = /^[\w./-]+$/.test(dir) ? dir : `'${dir.replaceAll("'", "'\\''")}'`;
   return `
 That was a replay of recorded replies. To open the app:
-  cd ${quoted} && PORT=3000 bash init.sh
+  cd ${shellWord(dir)} && PORT=3000 bash init.sh
 and visit http://localhost:3000 in two windows. To see how it was built: lha ui`;
 }

@@ -1,7 +1,7 @@
 import { Exit, type ExitCode } from "../../platform/errors.ts";
 import { readSettings } from "../../platform/settings.ts";
 import { tryFindProject } from "../../project/project.ts";
-import { examine } from "../../sessions/doctor.ts";
+import { examine } from "../../sessions/doctor/doctor.ts";
 import { colorsFor } from "../../views/colors.ts";
 import { renderFindings } from "../../views/doctor.ts";
 import { jsonLine } from "../../views/json-line.ts";
@@ -16,7 +16,7 @@ export const define: Define = (command, action) => {
 async function doctor({ cwd, env }: Invocation, { json }: { json?: boolean }): Promise<ExitCode> {
   const dir = tryFindProject(cwd) ?? cwd;
   const settings = readSettings(env, dir);
-  const findings = await withNotices((notify) => examine(dir, settings, notify));
+  const findings = await withNotices(env, (notify) => examine(dir, settings, notify));
   process.stdout.write(json ? `${jsonLine({ findings })}\n` : renderFindings(findings, colorsFor(process.stdout)));
   return findings.some(({ state }) => state === "failed") ? Exit.badInput : Exit.done;
 }

@@ -10,11 +10,12 @@ import { readEvalSuite } from "../../evals/suite.ts";
 import { readVariant } from "../../evals/variant.ts";
 import { Exit, type ExitCode, LhaError } from "../../platform/errors.ts";
 import { readSettings } from "../../platform/settings.ts";
+import { timeStamp } from "../../platform/time.ts";
 import { tryFindProject } from "../../project/project.ts";
 import { colorsFor } from "../../views/colors.ts";
-import { renderComparison } from "../../views/eval-compare.ts";
-import { renderScorecard } from "../../views/eval-scores.ts";
-import { renderTraces } from "../../views/eval-traces.ts";
+import { renderComparison } from "../../views/eval/comparison.ts";
+import { renderScorecard } from "../../views/eval/scorecard.ts";
+import { renderTraces } from "../../views/eval/traces.ts";
 import { jsonLine } from "../../views/json-line.ts";
 import { withNotices } from "../../views/notices.ts";
 import { addExamples, type Define, type Invocation, positiveNumber, wholeNumber } from "../command.ts";
@@ -98,8 +99,8 @@ async function evaluate(invocation: Invocation, flags: Flags, path: string): Pro
   const at = (file: string | undefined): string | undefined => file && resolve(invocation.cwd, file);
   const suite = readEvalSuite(invocation.cwd, path, flags.task);
   const rubric = flags.judge || judgeModel || flags.rubric ? readRubric(suite.dir, at(flags.rubric)) : undefined;
-  const name = flags.name ?? `${suite.name}-${new Date().toISOString().replace(/[-:]|\..*/g, "")}`;
-  const run = await withServices(invocation, async (services) => {
+  const name = flags.name ?? `${suite.name}-${timeStamp()}`;
+  const run = await withEvalServices(invocation, async (services) => {
     const model = flags.model ?? services.settings.model;
     const variant = readVariant({ model, config: at(flags.config), roles: at(flags.roles) });
     const run = await runBatch({ suite, variant, dir: join(flags.out, name), trials, jobs, budget }, services);
@@ -123,7 +124,7 @@ async function judge(invocation: Invocation, flags: Flags, name?: string): Promi
   const run = findRun(cwd, flags.out, name);
   const rubric = readRubric(run.results.suite.dir, flags.rubric && resolve(cwd, flags.rubric));
   const options = { rubric, model: flags.judgeModel, budget: flags.budget ?? JUDGE_USD };
-  printScores(await withServices(invocation, (services) => judgeRun(run, options, services)), flags);
+  printScores(await withEvalServices(invocation, (services) => judgeRun(run, options, services)), flags);
 }
 
 async function label({ cwd }: Invocation, flags: Flags, session?: string, mark?: string): Promise<void> {
@@ -142,9 +143,9 @@ async function label({ cwd }: Invocation, flags: Flags, session?: string, mark?:
   print(json, entry, renderTraces([entry]));
 }
 
-function withServices<T>({ cwd, env }: Invocation, work: (services: Services) => Promise<T>): Promise<T> {
+function withEvalServices<T>({ cwd, env }: Invocation, work: (services: Services) => Promise<T>): Promise<T> {
   const settings = readSettings(env, tryFindProject(cwd) ?? cwd);
-  return withNotices((notify) => {
+  return withNotices(env, (notify) => {
     const { stop, release } = watchInterrupts((message) => notify({ type: "warning", message }));
     return work({ settings, notify, stop }).finally(release);
   });

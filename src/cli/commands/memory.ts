@@ -1,6 +1,3 @@
-import { mkdirSync } from "node:fs";
-import { dirname, join } from "node:path";
-import writeFileAtomic from "write-file-atomic";
 import { readCurated } from "../../memory/curated.ts";
 import { type Curation, forgetting, noteOf, remembering } from "../../memory/curating.ts";
 import { type Hit, originOf } from "../../memory/hits.ts";
@@ -10,7 +7,7 @@ import { readSettings, type Settings } from "../../platform/settings.ts";
 import { oneLine, printable } from "../../platform/text.ts";
 import { findProject, type Project, readProject } from "../../project/project.ts";
 import { jsonLine } from "../../views/json-line.ts";
-import { liveView } from "../../views/live.ts";
+import { withNotices } from "../../views/notices.ts";
 import { addExamples, type Define, type Invocation, wholeNumber } from "../command.ts";
 
 interface Opened {
@@ -95,31 +92,23 @@ async function reindex({ memory }: Opened): Promise<string> {
   return `Indexed ${entries} ${entries === 1 ? "entry" : "entries"} in ${server} with ${embedder}.`;
 }
 
+/** Loaded on demand: a search needs nothing of the branch. */
+async function save({ project, settings }: Opened, build: () => Curation): Promise<void> {
+  const { saveCuration } = await import("../../sessions/steering/curation.ts");
+  await saveCuration(project.dir, settings.env, build);
+}
+
 async function withMemory({ cwd, env }: Invocation, work: (opened: Opened) => Promise<string>): Promise<ExitCode> {
   // A session would go on without a broken file; a person is told of it.
   const project = readProject(findProject(cwd));
   readCurated(project.dir);
   const settings = readSettings(env, project.dir);
-  const view = liveView({ json: false, plain: env.TERM === "dumb" });
-  const memory = new Memory(project.dir, settings, (event) => view.listener({ ...event, session: "", t: Date.now() }));
-  const output = await work({ project, settings, memory }).finally(() => Promise.all([memory.close(), view.close()]));
+  const output = await withNotices(env, (notify) => {
+    const memory = new Memory(project.dir, settings, notify);
+    return work({ project, settings, memory }).finally(() => memory.close());
+  });
   process.stdout.write(`${printable(output)}\n`);
   return Exit.done;
-}
-
-/** Commits the change, or only writes it where there is no repository. */
-async function save({ project: { dir }, settings: { env } }: Opened, build: () => Curation): Promise<void> {
-  const { tryGit } = await import("../../platform/git.ts");
-  if ((await tryGit({ dir, env }, ["rev-parse", "--git-dir"])).exitCode === 0) {
-    const { openRepository } = await import("../../sessions/branch/repository.ts");
-    const { commitState } = await import("../../sessions/branch/transaction.ts");
-    await commitState(await openRepository(dir, env), build);
-    return;
-  }
-  for (const [path, content] of Object.entries(build().changes)) {
-    mkdirSync(dirname(join(dir, path)), { recursive: true });
-    await writeFileAtomic(join(dir, path), content ?? "");
-  }
 }
 
 function formatHit(hit: Hit): string {

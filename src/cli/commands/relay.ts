@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { InvalidArgumentError, Option } from "commander";
+import { Option } from "commander";
 import { Exit, type ExitCode, LhaError } from "../../platform/errors.ts";
 import { decodeUserText } from "../../platform/files.ts";
 import { lockOwner, tryLock } from "../../platform/lock.ts";
@@ -11,7 +11,8 @@ import { FOLDERS, type Folder, relayLock } from "../../replay/mailbox.ts";
 import { type RelayOptions, serveRelay } from "../../replay/relay.ts";
 import { REPLY_FORMAT } from "../../replay/reply-format.ts";
 import { nextRequest, sendReply } from "../../replay/turns.ts";
-import { addExamples, type Define, positiveNumber, wholeNumber } from "../command.ts";
+import { addExamples, type Define, portNumber, positiveNumber } from "../command.ts";
+import { abortOnSignals } from "../interrupts.ts";
 
 /** A shell may leave stdin open with nothing to come, and that must not hang. */
 const STDIN_MS = 2000;
@@ -64,7 +65,7 @@ async function serve(dir: string, options: RelayOptions): Promise<ExitCode> {
   try {
     const onRequest = (file: string): void => void process.stderr.write(printable(`waiting for a reply to ${file}\n`));
     const relay = await serveRelay(dir, { ...options, onRequest });
-    const stopped = Promise.race(["SIGINT", "SIGTERM"].map((signal) => once(process, signal)));
+    const stopped = once(abortOnSignals(), "abort");
     process.stdout.write(`ANTHROPIC_BASE_URL=${relay.url}\n`);
     process.stderr.write("Run lha with that address and any ANTHROPIC_API_KEY. Ctrl-C stops the relay.\n");
     await stopped;
@@ -99,9 +100,4 @@ async function pipedText(): Promise<string> {
   const bytes = await buffer(process.stdin).catch(() => Buffer.alloc(0));
   clearTimeout(silence);
   return decodeUserText(bytes, "the reply");
-}
-
-function portNumber(text: string): number {
-  if (wholeNumber(text) > 65_535) throw new InvalidArgumentError("Expected a port, 1 to 65535.");
-  return Number(text);
 }

@@ -1,6 +1,5 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join, relative, resolve } from "node:path";
-import { Exit, LhaError, messageOf } from "../../platform/errors.ts";
+import { join, relative, resolve } from "node:path";
+import { Exit, LhaError } from "../../platform/errors.ts";
 import { readSettings } from "../../platform/settings.ts";
 import { printable } from "../../platform/text.ts";
 import { FILES, isStatePath } from "../../project/layout.ts";
@@ -8,6 +7,7 @@ import { findProject } from "../../project/project.ts";
 import { ContentSource } from "../../views/report/content.ts";
 import { renderPage } from "../../views/report/page.ts";
 import { addExamples, type Define } from "../command.ts";
+import { writeOutput } from "../output.ts";
 
 const DEFAULT_FILE = `${FILES.local}/report.html`;
 
@@ -21,7 +21,7 @@ export const define: Define = (command, action) => {
         assertNotState(relative(dir, file));
         const source = new ContentSource(dir, readSettings(env, dir), { embedImages: true });
         const page = renderPage(await source.read());
-        if (out !== "-") writePage(file, page);
+        if (out !== "-") writeOutput(file, page, "--out");
         process.stdout.write(out === "-" ? page : `${printable(file)}\n`);
         return Exit.done;
       }),
@@ -31,17 +31,5 @@ export const define: Define = (command, action) => {
 function assertNotState(path: string): void {
   if (path === FILES.init || (isStatePath(path) && !path.endsWith(".html"))) {
     throw new LhaError(`--out ${path} is one of the project's own files`, "Nothing was changed. Name an .html file.");
-  }
-}
-
-function writePage(file: string, page: string): void {
-  try {
-    mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, page);
-  } catch (error) {
-    throw new LhaError(
-      `cannot write the report: ${messageOf(error)}`,
-      "Give --out a file in a folder that you may write.",
-    );
   }
 }

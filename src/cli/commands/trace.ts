@@ -14,12 +14,12 @@ import { imageFile, readTrace } from "../../trace/read.ts";
 import { startOf } from "../../trace/skim.ts";
 import { spendOf } from "../../trace/spend.ts";
 import { colorsFor } from "../../views/colors.ts";
-import { followTrace, stateOf } from "../../views/follow.ts";
 import { jsonLine } from "../../views/json-line.ts";
 import { gatherAgents } from "../../views/nesting.ts";
-import { requestText } from "../../views/request.ts";
-import { chooseTrace, summarizeTraces, summaryLine } from "../../views/trace-choice.ts";
-import { Transcript } from "../../views/transcript.ts";
+import { chooseTrace, summarizeTraces, summaryLine } from "../../views/trace/choice.ts";
+import { followTrace, stateOf } from "../../views/trace/follow.ts";
+import { requestText } from "../../views/trace/request.ts";
+import { Transcript } from "../../views/trace/transcript.ts";
 import { addExamples, type Define, wholeNumber } from "../command.ts";
 
 interface Options {

@@ -1,10 +1,11 @@
-import { InvalidArgumentError } from "commander";
+import { once } from "node:events";
 import { Exit } from "../../platform/errors.ts";
 import { readSettings } from "../../platform/settings.ts";
 import { findProject } from "../../project/project.ts";
 import { ContentSource } from "../../views/report/content.ts";
 import { serveReport } from "../../views/report/server.ts";
-import { addExamples, type Define } from "../command.ts";
+import { addExamples, type Define, portNumber } from "../command.ts";
+import { abortOnSignals } from "../interrupts.ts";
 
 const USUAL_PORT = 4747;
 
@@ -20,7 +21,7 @@ export const define: Define = (command, action) => {
         const dir = findProject(cwd);
         const source = new ContentSource(dir, readSettings(env, dir), { embedImages: false });
         const server = await serveReport(source, port === undefined ? [USUAL_PORT, 0] : [port]);
-        const stopped = new Promise((resolve) => process.once("SIGINT", resolve).once("SIGTERM", resolve));
+        const stopped = once(abortOnSignals(), "abort");
         process.stdout.write(`${server.url}\n`);
         process.stderr.write("The page is read-only and keeps itself current. Ctrl-C stops serving it.\n");
         await stopped;
@@ -29,8 +30,3 @@ export const define: Define = (command, action) => {
       }),
     );
 };
-
-function portNumber(text: string): number {
-  if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError("Expected a port, 0 to 65535.");
-  return Number(text);
-}

@@ -1,15 +1,16 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, resolve } from "node:path";
-import { Exit, type ExitCode, LhaError, messageOf } from "../../platform/errors.ts";
+import { resolve } from "node:path";
+import { Exit, type ExitCode } from "../../platform/errors.ts";
 import { readSettings } from "../../platform/settings.ts";
 import { findProject } from "../../project/project.ts";
-import { verifyProject } from "../../sessions/verify.ts";
+import { verifyProject } from "../../sessions/verify/verify.ts";
 import { colorsFor } from "../../views/colors.ts";
 import { jsonLine } from "../../views/json-line.ts";
 import { renderJunit } from "../../views/junit.ts";
 import { withNotices } from "../../views/notices.ts";
 import { renderVerification } from "../../views/verify.ts";
 import { addExamples, type Define, type Invocation } from "../command.ts";
+import { abortOnSignals } from "../interrupts.ts";
+import { writeOutput } from "../output.ts";
 
 interface Options {
   json?: boolean;
@@ -29,36 +30,13 @@ async function verify({ cwd, env }: Invocation, ids: string[], { json, junit }: 
   const dir = findProject(cwd);
   const settings = readSettings(env, dir);
   const signal = abortOnSignals();
-  const verification = await withNotices((notify) => verifyProject(dir, { ids, settings, notify, signal }));
+  const verification = await withNotices(env, (notify) => verifyProject(dir, { ids, settings, notify, signal }));
 
   process.stdout.write(
     json ? `${jsonLine(verification)}\n` : renderVerification(verification, colorsFor(process.stdout)),
   );
-  if (junit !== undefined) writeReport(resolve(cwd, junit), renderJunit(verification));
+  if (junit !== undefined) writeOutput(resolve(cwd, junit), renderJunit(verification), "--junit");
   const { results, unbuilt } = verification;
   const provesNothing = results.length === 0 && unbuilt.length > 0;
   return provesNothing || results.some(({ result }) => result !== "pass") ? Exit.failed : Exit.done;
-}
-
-function abortOnSignals(): AbortSignal {
-  const controller = new AbortController();
-  for (const [name, code] of [
-    ["SIGINT", Exit.interrupted],
-    ["SIGTERM", Exit.terminated],
-  ] as const) {
-    process.once(name, () => controller.abort(new LhaError("interrupted", "Nothing was changed.", code)));
-  }
-  return controller.signal;
-}
-
-function writeReport(path: string, xml: string): void {
-  try {
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, xml);
-  } catch (error) {
-    throw new LhaError(
-      `cannot write ${path}: ${messageOf(error)}`,
-      "Give --junit the name of a file that you may write.",
-    );
-  }
 }

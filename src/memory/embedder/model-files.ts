@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 import { download } from "../../platform/download.ts";
 import { LhaError, messageOf } from "../../platform/errors.ts";
 import type { EmbedderConfig } from "../../project/memory-config.ts";
+import { downloadProgress } from "../../trace/notices.ts";
 import type { Context } from "../context.ts";
 import { digest } from "../digest.ts";
 import { installOnce } from "../install.ts";
@@ -52,18 +53,11 @@ async function downloadModel(model: string, file: string, dir: string, context: 
   // Mirrors may serve no other revision than main.
   const save = (name: string, onProgress: (done: number, total?: number) => void): Promise<string> =>
     download(`${hub}/${model}/resolve/main/${name}`, join(dir, name), { env: settings.env, signal, onProgress });
-  let shown = -1;
-  const showMegabytes = (bytes: number, total?: number): void => {
-    const done = Math.ceil(bytes / 1e6);
-    if (done === shown) return;
-    shown = done;
-    notify({ type: "progress", label: `Downloading ${model} (MB)`, done, total: total && Math.ceil(total / 1e6) });
-  };
   try {
     for (const name of TOKENIZER_FILES) await save(name, () => {});
     // A hotel's login page comes with status 200.
     for (const name of TOKENIZER_FILES) JSON.parse(readFileSync(join(dir, name), "utf8"));
-    writeFileSync(join(dir, HASH_FILE), await save(file, showMegabytes));
+    writeFileSync(join(dir, HASH_FILE), await save(file, downloadProgress(model, notify)));
   } catch (error) {
     throw new LhaError(
       `the embedding model ${model} could not be downloaded: ${messageOf(error)}`,

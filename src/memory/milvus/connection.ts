@@ -1,6 +1,6 @@
 import type { ClientConfig, MilvusClient, ResStatus } from "@zilliz/milvus2-sdk-node";
-import { withoutLogin } from "../../platform/download.ts";
 import { LhaError, messageOf } from "../../platform/errors.ts";
+import { withoutLogin } from "../../platform/secrets.ts";
 import { oneLine } from "../../platform/text.ts";
 import type { Context } from "../context.ts";
 import { leaseLite } from "./lite.ts";

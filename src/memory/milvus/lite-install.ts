@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { withoutLogin } from "../../platform/download.ts";
 import { LhaError } from "../../platform/errors.ts";
+import { withoutLogin } from "../../platform/secrets.ts";
 import { oneLine } from "../../platform/text.ts";
 import type { Context } from "../context.ts";
 import { installOnce } from "../install.ts";

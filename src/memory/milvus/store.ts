@@ -1,7 +1,7 @@
 import type { SearchSimpleReq } from "@zilliz/milvus2-sdk-node";
+import { termsOf } from "../../platform/terms.ts";
 import { clip } from "../../platform/text.ts";
 import type { Embedder, Embedding } from "../embedder/embedder.ts";
-import { termsOf } from "../terms.ts";
 import { ask, type Connection, Refusal } from "./connection.ts";
 import { COLLECTION_PREFIX, collectionSchema, INDEXES, MAX_TERMS_BYTES, type Row } from "./schema.ts";
 

@@ -1,12 +1,13 @@
 import { readFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { resolveCommit, tryGit } from "../../platform/git.ts";
+import type { Change } from "../../platform/git-trees.ts";
 import { awaitRefLocks, removeOwnIndexLock, removeOwnRefLocks, withIndexLock } from "./git-locks.ts";
 import { clearJournal, type Landing, readJournal, writeJournal } from "./journal.ts";
 import { withScratch } from "./local.ts";
 import { findObstacles } from "./obstacles.ts";
 import type { Repository } from "./repository.ts";
-import { type Change, listChanges } from "./trees.ts";
+import { listChanges } from "./trees.ts";
 import { prepareUpdate } from "./update.ts";
 
 /** `paths` are relative to the project's folder. */

@@ -2,10 +2,11 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { commitTree, git, type Repo } from "../../platform/git.ts";
 import { SESSION_TRAILER } from "../../platform/git-log.ts";
+import type { Change } from "../../platform/git-trees.ts";
 import { FILES, type FileChanges, STATE_PATHS } from "../../project/layout.ts";
 import { withScratch } from "./local.ts";
 import type { Repository } from "./repository.ts";
-import { atRoot, type Change, listTree, MODES, terminated, updateIndex } from "./trees.ts";
+import { atRoot, listTree, MODES, terminated, updateIndex } from "./trees.ts";
 
 export interface NewCommit {
   parent: string | undefined;

@@ -20,3 +20,13 @@ function bearsOnChecks(path: string): boolean {
   const inSuite = [FILES.checks, FILES.flows].some((folder) => path.startsWith(`${folder}/`));
   return inSuite || path === FILES.config || !isStatePath(path);
 }
+
+export async function isSameCode(
+  repository: Repository,
+  a: string | undefined,
+  b: string | undefined,
+): Promise<boolean> {
+  if (a === b || a === undefined || b === undefined) return a === b;
+  const [first, second] = await Promise.all([fingerprint(repository, a), fingerprint(repository, b)]);
+  return first === second;
+}

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { isEnvFile } from "../../platform/dot-env.ts";
 import { gitList, resolveCommit } from "../../platform/git.ts";
 import { findSecret } from "../../platform/secrets.ts";
 import { readSettings } from "../../platform/settings.ts";
@@ -12,7 +13,6 @@ import type { Repository } from "./repository.ts";
 import { assertStateReadable, findStateEdits } from "./user-edits.ts";
 import { statWorking } from "./working-files.ts";
 
-const ENV_FILE = /(^|\/)\.env(?!\.(example|sample|template)$)(\.[^/]*|rc)?$/;
 const LARGEST_FILE = 50e6;
 
 /**
@@ -33,7 +33,7 @@ async function findCode(repository: Repository): Promise<string[]> {
   const { dir, env, prefix } = repository;
   const { secrets } = readSettings(env, dir);
   const isFit = (path: string): boolean => {
-    if (isStatePath(path) || isDependencyPath(path) || ENV_FILE.test(path)) return false;
+    if (isStatePath(path) || isDependencyPath(path) || isEnvFile(path)) return false;
     const stats = statWorking(dir, path);
     if (!stats?.isFile()) return stats?.isSymbolicLink() ?? false;
     return stats.size <= LARGEST_FILE && !findSecret(readFileSync(join(dir, path), "utf8"), secrets);

@@ -1,6 +1,7 @@
 import { gitList } from "../../platform/git.ts";
+import type { Change } from "../../platform/git-trees.ts";
 import type { Repository } from "./repository.ts";
-import { atRoot, type Change, splitListing } from "./trees.ts";
+import { atRoot, splitListing } from "./trees.ts";
 import { filesUnder, findEdited, foldersOf, isFile, statWorking } from "./working-files.ts";
 
 /** For each changed path that cannot be brought up to date, the user's paths that stand in its way. */

@@ -6,8 +6,6 @@ import type { Env } from "../../platform/settings.ts";
 import { FILES, isStatePath } from "../../project/layout.ts";
 import { localFolder } from "./local.ts";
 
-export { commitExistingFiles } from "./first-commit.ts";
-
 /** The user's repository. `dir` is the project's folder in it. */
 export interface Repository extends Repo {
   root: string;

@@ -9,8 +9,6 @@ import { withLandingLock } from "./landing-lock.ts";
 import type { Repository } from "./repository.ts";
 import { assertStateReadable, findStateEdits, readPlanIfAny } from "./user-edits.ts";
 
-export { advance, buildCommit };
-
 /** How often lha starts over because the user commits or saves at the same moment. */
 const ROUNDS = 8;
 

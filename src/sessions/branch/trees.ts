@@ -1,19 +1,7 @@
 import { createHash } from "node:crypto";
 import { git, gitList, type Repo } from "../../platform/git.ts";
+import { type Change, diffTrees, type Entry } from "../../platform/git-trees.ts";
 import type { Repository } from "./repository.ts";
-
-/** One version of one path, as git stores it. */
-export interface Entry {
-  mode: string;
-  id: string;
-}
-
-/** What happens to a path, which is relative to the repository's root. */
-export interface Change {
-  path: string;
-  before?: Entry;
-  after?: Entry;
-}
 
 export const MODES = { file: "100644", program: "100755", submodule: "160000" } as const;
 
@@ -39,15 +27,7 @@ export async function listTree(
 
 export async function listChanges(repository: Repository, from: string | undefined, to: string): Promise<Change[]> {
   if (!from) return [...(await listTree(repository, to))].map(([path, after]) => ({ path, after }));
-  const args = ["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to];
-  const fields = await gitList(atRoot(repository), args);
-  const entry = (mode = "", id = ""): Entry | undefined => (mode === "000000" ? undefined : { mode, id });
-  const changes: Change[] = [];
-  for (let at = 0; at < fields.length; at += 2) {
-    const [oldMode, newMode, oldId, newId] = (fields[at] ?? "").slice(1).split(" ");
-    changes.push({ path: fields[at + 1] ?? "", before: entry(oldMode, oldId), after: entry(newMode, newId) });
-  }
-  return changes;
+  return diffTrees(atRoot(repository), from, to);
 }
 
 /** Makes `changes` in the index of `repo`. Removals go first, so that a file and a folder can swap. */

@@ -12,8 +12,9 @@ import {
 import { dirname, join } from "node:path";
 import { codeOf } from "../../platform/errors.ts";
 import { git, tryGit } from "../../platform/git.ts";
+import type { Change } from "../../platform/git-trees.ts";
 import type { Repository } from "./repository.ts";
-import { atRoot, type Change, terminated, updateIndex } from "./trees.ts";
+import { atRoot, terminated, updateIndex } from "./trees.ts";
 import { foldersOf, isFile, statWorking } from "./working-files.ts";
 
 /** The changes to make in the user's index, and those to make in their files. */

@@ -2,7 +2,7 @@ import { readSuite } from "../../checks/suite.ts";
 import { readConfig } from "../../project/config.ts";
 import { FILES, STATE_PATHS } from "../../project/layout.ts";
 import { readNotes } from "../../project/notes.ts";
-import { hasPlan, type Plan, readPlan } from "../../project/plan.ts";
+import { hasPlan, type Plan, readPlan } from "../../project/plan/plan.ts";
 import { readRecords } from "../../project/records.ts";
 import { readSpec } from "../../project/spec.ts";
 import type { Repository } from "./repository.ts";

@@ -1,8 +1,9 @@
 import { lstatSync, readdirSync, readFileSync, readlinkSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { git } from "../../platform/git.ts";
+import type { Change, Entry } from "../../platform/git-trees.ts";
 import type { Repository } from "./repository.ts";
-import { atRoot, type Change, type Entry, isContentOf, MODES } from "./trees.ts";
+import { atRoot, isContentOf, MODES } from "./trees.ts";
 
 /** Beyond this size git hashes a file, in constant memory. */
 const READ_UP_TO = 20e6;

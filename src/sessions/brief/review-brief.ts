@@ -1,8 +1,9 @@
 import { expandSteps, formatCheck, formatFlow } from "../../checks/suite.ts";
 import { clip } from "../../platform/text.ts";
-import { readPlan } from "../../project/plan.ts";
+import { excerptSpec } from "../../project/excerpt.ts";
+import { readPlan } from "../../project/plan/plan.ts";
 import type { SessionRecord } from "../../project/record.ts";
-import { excerptSpec, readSpec } from "../../project/spec.ts";
+import { readSpec } from "../../project/spec.ts";
 import type { Part } from "../../trace/events.ts";
 import { type Amendment, amendmentsOf } from "../gate/amendments.ts";
 import { diffOf, type Snapshot } from "../gate/candidate.ts";

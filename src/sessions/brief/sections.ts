@@ -1,9 +1,10 @@
-import { gitList, tryGit } from "../../platform/git.ts";
+import { tryGit } from "../../platform/git.ts";
 import { readLog } from "../../platform/git-log.ts";
+import { listPaths, PLAIN_DIFF } from "../../platform/git-trees.ts";
 import { clip, oneLine } from "../../platform/text.ts";
 import { isStatePath, STATE_PATHS } from "../../project/layout.ts";
 import { readNotes } from "../../project/notes.ts";
-import type { Feature } from "../../project/plan.ts";
+import type { Feature } from "../../project/plan/plan.ts";
 import { readGuidance } from "../../project/spec.ts";
 import type { Session } from "../session.ts";
 
@@ -41,9 +42,7 @@ export function guidanceSection(dir: string): string {
 
 /** Every file if they fit, and else the folders with their sizes, as deep as fits. */
 export async function treeSection({ services, job }: Session, maxBytes: number): Promise<string> {
-  if (!job.base) return "";
-  const all = await gitList(services.repository, ["ls-tree", "-r", "-z", "--name-only", job.base]);
-  const paths = all.filter((path) => !isStatePath(path));
+  const paths = (await listPaths(services.repository, job.base)).filter((path) => !isStatePath(path));
   const outlines = [Number.POSITIVE_INFINITY, 3, 2, 1].map((depth) => outline(paths, depth));
   const lines = outlines.find((lines) => Buffer.byteLength(lines.join("\n")) <= maxBytes - 40) ?? outlines[3] ?? [];
   return section("Files", fitLines(lines, maxBytes), maxBytes);
@@ -59,14 +58,7 @@ export async function commitsSection({ services, job }: Session): Promise<string
 export async function culpritsSection({ services, job }: Session, maxBytes: number): Promise<string> {
   const hashes = job.feature?.brokenBy.flatMap((line) => /^[0-9a-f]{40,64}\b/.exec(line)?.[0] ?? []) ?? [];
   if (hashes.length === 0) return "";
-  const plain = [
-    "--no-ext-diff",
-    "--no-textconv",
-    "--no-color",
-    "--no-show-signature",
-    "--unified=1",
-    "--format=%h %s",
-  ];
+  const plain = [...PLAIN_DIFF, "--no-show-signature", "--unified=1", "--format=%h %s"];
   const code = [".", ...STATE_PATHS.map((path) => `:(exclude)${path}`)];
   const { stdout } = await tryGit(services.repository, ["show", ...plain, ...hashes.slice(0, 3), "--", ...code]);
   return section("What the newest of those commits changed", stdout, maxBytes);

@@ -1,8 +1,9 @@
 import { formatCheck, formatFlow, type Suite } from "../../checks/suite.ts";
 import { describeHits } from "../../memory/hits.ts";
 import { clip, oneLine } from "../../platform/text.ts";
+import { excerptSpec } from "../../project/excerpt.ts";
 import { type Project, readProject } from "../../project/project.ts";
-import { excerptSpec, readSpec } from "../../project/spec.ts";
+import { readSpec } from "../../project/spec.ts";
 import { type Status, statusOf } from "../../project/state.ts";
 import type { Job } from "../job.ts";
 import type { Session } from "../session.ts";

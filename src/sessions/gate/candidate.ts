@@ -1,5 +1,6 @@
 import { join, relative } from "node:path";
-import { git, gitList } from "../../platform/git.ts";
+import { git } from "../../platform/git.ts";
+import { type Change, diffTrees, PLAIN_DIFF } from "../../platform/git-trees.ts";
 import { type FileChanges, STATE_PATHS } from "../../project/layout.ts";
 import type { SessionRecord } from "../../project/record.ts";
 import type { Checkout } from "../../workspace/checkout.ts";
@@ -23,8 +24,7 @@ export interface Snapshot extends Awaited<ReturnType<Checkout["snapshot"]>> {
   checkout: Checkout;
   /** The base, or git's empty tree where there is none. */
   against: string;
-  /** `path` is relative to the repository's root. */
-  changes: { path: string; status: string; blob: string }[];
+  changes: Change[];
 }
 
 /** State files, and the `frozen` paths (from the repository's root), stay as they are in `base`. */
@@ -36,20 +36,13 @@ export async function takeSnapshot(
   const fromProject = frozen.map((path) => relative(checkout.dir, join(checkout.repo.dir, path)));
   const snapshot = await checkout.snapshot(base, [...STATE_PATHS, ...fromProject]);
   const against = base ?? (await git(checkout.repo, ["hash-object", "-t", "tree", "--stdin"]));
-  const fields = await gitList(checkout.repo, ["diff-tree", "-r", "-z", "--no-renames", against, snapshot.commit]);
-  const changes = fields.flatMap((field, index) => {
-    const [, , , blob = "", status = ""] = field.split(" ");
-    return index % 2 === 0 ? [{ path: fields[index + 1] ?? "", status, blob }] : [];
-  });
-  return { ...snapshot, checkout, against, changes };
+  return { ...snapshot, checkout, against, changes: await diffTrees(checkout.repo, against, snapshot.commit) };
 }
 
-/** The snapshot's diff, made without any program or setting that the workspace's attributes could choose. */
 export function diffOf(
   { checkout, against, commit }: Snapshot,
   options: string[],
   paths: string[] = [],
 ): Promise<string> {
-  const plain = ["--no-ext-diff", "--no-textconv", "--no-color"];
-  return git(checkout.repo, ["diff-tree", "-r", ...plain, ...options, against, commit, "--", ...paths]);
+  return git(checkout.repo, ["diff-tree", "-r", ...PLAIN_DIFF, ...options, against, commit, "--", ...paths]);
 }

@@ -1,16 +1,15 @@
 import { checkProblem } from "../../checks/suite.ts";
-import { plural } from "../../platform/text.ts";
 import type { Draft } from "../../tools/session/draft.ts";
-import { copyCommit } from "../../workspace/checkout.ts";
+import { copyCommit } from "../../workspace/clone.ts";
 import type { Role } from "../roles.ts";
 import type { Session } from "../session.ts";
 import { amendmentsOf } from "./amendments.ts";
-import { type Candidate, type Snapshot, takeSnapshot } from "./candidate.ts";
+import { type Candidate, takeSnapshot } from "./candidate.ts";
 import { END_OF_CHECK, failsOnBase } from "./own-check.ts";
 import { type Claim, type Proof, prove, type Refusal } from "./prove.ts";
 import { review } from "./review.ts";
-import { asGate, type Ruling, rule } from "./ruling.ts";
-import { describeFlaws, findFlaws, isDocumentation } from "./soundness.ts";
+import { asGate, rule } from "./ruling.ts";
+import { isSound } from "./soundness.ts";
 import { timeChange } from "./timing.ts";
 
 export type GateResult = { ok: true; candidate: Candidate } | Refusal;
@@ -62,20 +61,6 @@ export function runGate(session: Session, entry: Entry): Promise<GateResult> {
       return ok ? { ok, candidate: { ...passed, findings } } : { ok, detail };
     });
   });
-}
-
-/** Rule 4, and that a specialist has kept to what it may change. */
-export async function isSound(session: Session, snapshot: Snapshot, changes: Role["changes"]): Promise<Ruling> {
-  const flaws = await findFlaws(snapshot, session.secrets);
-  for (const { path } of snapshot.changes) {
-    if (changes === "code" || (changes === "docs" && isDocumentation(path))) continue;
-    flaws.push({
-      path,
-      problem: `is changed, but you may change ${changes === "docs" ? "only documentation" : "no file"}.`,
-    });
-  }
-  const detail = flaws.length > 0 ? describeFlaws(flaws) : `${plural(snapshot.changes.length, "file")} changed.`;
-  return { ok: flaws.length === 0, detail };
 }
 
 function isAlreadyBuilt({ job }: Session, draft: Draft): boolean {

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { describeFailure } from "../../checks/describe.ts";
-import { type CheckResult, runCheck } from "../../checks/replay.ts";
+import type { CheckResult } from "../../checks/result.ts";
+import { runCheck } from "../../checks/run-check.ts";
 import type { Check } from "../../checks/schema.ts";
 import type { Suite } from "../../checks/suite.ts";
 import type { Session } from "../session.ts";

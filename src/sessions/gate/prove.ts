@@ -1,7 +1,7 @@
-import type { CheckResult } from "../../checks/replay.ts";
+import type { CheckResult } from "../../checks/result.ts";
 import type { Suite } from "../../checks/suite.ts";
 import { plural } from "../../platform/text.ts";
-import { readPlan } from "../../project/plan.ts";
+import { readPlan } from "../../project/plan/plan.ts";
 import type { Session } from "../session.ts";
 import { type Trial, tryCommit } from "../site.ts";
 import type { Snapshot } from "./candidate.ts";

@@ -1,5 +1,5 @@
 import { describeFailure } from "../../checks/describe.ts";
-import type { Stage } from "../../checks/replay.ts";
+import type { Stage } from "../../checks/play/turn.ts";
 import type { Check } from "../../checks/schema.ts";
 import { clip, clipStart, plural } from "../../platform/text.ts";
 import type { Session } from "../session.ts";

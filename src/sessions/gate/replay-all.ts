@@ -1,4 +1,6 @@
-import { type CheckResult, replayChecks, type Stage } from "../../checks/replay.ts";
+import type { Stage } from "../../checks/play/turn.ts";
+import { replayChecks } from "../../checks/replay.ts";
+import type { CheckResult } from "../../checks/result.ts";
 import type { Check } from "../../checks/schema.ts";
 import type { Site } from "../site.ts";
 

@@ -1,11 +1,11 @@
 import { runAgent } from "../../agent/agent.ts";
-import type { Stage } from "../../checks/replay.ts";
+import type { Stage } from "../../checks/play/turn.ts";
 import { git } from "../../platform/git.ts";
 import { verdictTool } from "../../tools/session/verdict.ts";
 import { Toolbox } from "../../tools/toolbox.ts";
 import { type Evidence, writeReviewBrief } from "../brief/review-brief.ts";
-import { equip, writes } from "../equip.ts";
-import { cast, readRole, roleFault } from "../roles.ts";
+import { cast, equip, writes } from "../equip.ts";
+import { readRole, roleFault } from "../roles.ts";
 import type { Session } from "../session.ts";
 import type { Ruling } from "./ruling.ts";
 

@@ -1,8 +1,13 @@
-import { basename } from "node:path";
+import { isEnvFile } from "../../platform/dot-env.ts";
 import { git } from "../../platform/git.ts";
+import type { Change } from "../../platform/git-trees.ts";
 import { findSecret } from "../../platform/secrets.ts";
+import { plural } from "../../platform/text.ts";
 import { isDependencyPath } from "../../workspace/dependencies.ts";
+import type { Role } from "../roles.ts";
+import type { Session } from "../session.ts";
 import { diffOf, type Snapshot } from "./candidate.ts";
+import type { Ruling } from "./ruling.ts";
 
 export interface Flaw {
   /** Relative to the repository's root. */
@@ -11,12 +16,25 @@ export interface Flaw {
 }
 
 const MOST_BYTES = 5_000_000;
-const ENV_FILE = /^\.env(\.(?!example|sample|template|dist|defaults)[\w.-]+)?$/;
 const IGNORE_IT = "Add it to .gitignore.";
 
-/** Rule 4: what must never be committed. */
+/** Rule 4, and that a specialist has kept to what it may change. */
+export async function isSound(session: Session, snapshot: Snapshot, changes: Role["changes"]): Promise<Ruling> {
+  const flaws = await findFlaws(snapshot, session.secrets);
+  for (const { path } of snapshot.changes) {
+    if (changes === "code" || (changes === "docs" && isDocumentation(path))) continue;
+    flaws.push({
+      path,
+      problem: `is changed, but you may change ${changes === "docs" ? "only documentation" : "no file"}.`,
+    });
+  }
+  const detail = flaws.length > 0 ? describeFlaws(flaws) : `${plural(snapshot.changes.length, "file")} changed.`;
+  return { ok: flaws.length === 0, detail };
+}
+
+/** What must never be committed. */
 export async function findFlaws(snapshot: Snapshot, secrets: readonly string[]): Promise<Flaw[]> {
-  const written = snapshot.changes.filter(({ status }) => status !== "D");
+  const written = snapshot.changes.filter(({ after }) => after);
   const flaws = [
     ...snapshot.nested.map((path) => ({
       path,
@@ -24,7 +42,7 @@ export async function findFlaws(snapshot: Snapshot, secrets: readonly string[]):
     })),
     ...snapshot.dependencies.map((path) => ({ path, problem: `is a dependency folder. ${IGNORE_IT}` })),
   ];
-  const input = written.map(({ blob }) => `${blob}\n`).join("");
+  const input = written.map(({ after }) => `${after?.id}\n`).join("");
   const sizes = (await git(snapshot.checkout.repo, ["cat-file", "--batch-check=%(objectsize)"], { input })).split("\n");
   const readable: typeof written = [];
   for (const [index, change] of written.entries()) {
@@ -42,7 +60,7 @@ export async function findFlaws(snapshot: Snapshot, secrets: readonly string[]):
   return flaws;
 }
 
-export function describeFlaws(flaws: readonly Flaw[]): string {
+function describeFlaws(flaws: readonly Flaw[]): string {
   const lines = flaws.slice(0, 10).map(({ path, problem }) => `- ${path} ${problem}`);
   return [...lines, ...(flaws.length > 10 ? [`and ${flaws.length - 10} more`] : [])].join("\n");
 }
@@ -54,11 +72,11 @@ export function isDocumentation(path: string): boolean {
   );
 }
 
-function problemOfFile({ path, status }: Snapshot["changes"][number], bytes: number): string | undefined {
+function problemOfFile({ path, before }: Change, bytes: number): string | undefined {
   if (bytes > MOST_BYTES) return `is over ${MOST_BYTES / 1e6} MB. Have init.sh make it, or delete it.`;
-  if (status !== "A") return undefined;
+  if (before) return undefined;
   if (isDependencyPath(path)) return `is in a dependency folder. ${IGNORE_IT}`;
-  return ENV_FILE.test(basename(path)) ? `is a file for secrets. ${IGNORE_IT}` : undefined;
+  return isEnvFile(path) ? `is a file for secrets. ${IGNORE_IT}` : undefined;
 }
 
 function problemOfLines(added: string[], secrets: readonly string[]): string | undefined {

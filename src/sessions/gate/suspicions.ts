@@ -26,8 +26,7 @@ export function findSuspicions({ steps, commands, snapshot, patch, isWebApp }: S
     (path) => !isDocumentation(path) && commands.some((command) => command.includes(basename(path))),
   );
   const tests = snapshot.changes.filter(
-    ({ path, status }) =>
-      TEST_SETTINGS.test(path) || (status !== "A" && TEST_FILE.test(path) && !onlyGainsTests(patch, path)),
+    ({ path, before }) => TEST_SETTINGS.test(path) || (before && TEST_FILE.test(path) && !onlyGainsTests(patch, path)),
   );
   const echoed = typedValues(steps).filter((value) => added.includes(value));
   const asserts = steps.flatMap((step) => ("expect" in step ? [step.expect] : []));

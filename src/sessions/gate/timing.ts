@@ -1,8 +1,9 @@
 import { describeFailure } from "../../checks/describe.ts";
-import { runCheck, type Stage } from "../../checks/replay.ts";
+import type { Stage } from "../../checks/play/turn.ts";
+import { runCheck } from "../../checks/run-check.ts";
 import type { Check } from "../../checks/schema.ts";
 import type { Repo } from "../../platform/git.ts";
-import { readPlan } from "../../project/plan.ts";
+import { readPlan } from "../../project/plan/plan.ts";
 import type { SessionRecord } from "../../project/record.ts";
 import type { Session } from "../session.ts";
 import { tryCommit } from "../site.ts";

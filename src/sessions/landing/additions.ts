@@ -1,7 +1,7 @@
 import { formatCheck } from "../../checks/suite.ts";
 import { checkPath, type FileChanges } from "../../project/layout.ts";
-import type { Plan } from "../../project/plan.ts";
-import { addFeatures, nextIds } from "../../project/plan-edit.ts";
+import { addFeatures, nextIds } from "../../project/plan/edit.ts";
+import type { Plan } from "../../project/plan/plan.ts";
 import type { Addition } from "../../tools/session/draft.ts";
 
 /**

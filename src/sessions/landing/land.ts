@@ -2,10 +2,11 @@ import { oneLine } from "../../platform/text.ts";
 import { stateChanges } from "../../project/changes.ts";
 import { type Project, readProject } from "../../project/project.ts";
 import type { Addition } from "../../tools/session/draft.ts";
-import { fingerprint } from "../branch/fingerprint.ts";
+import { advance } from "../branch/advance.ts";
+import { buildCommit } from "../branch/commits.ts";
+import { fingerprint, isSameCode } from "../branch/fingerprint.ts";
 import { dropBranch } from "../branch/refs.ts";
-import type { Repository } from "../branch/repository.ts";
-import { advance, buildCommit, withBranch } from "../branch/transaction.ts";
+import { withBranch } from "../branch/transaction.ts";
 import type { Candidate } from "../gate/candidate.ts";
 import type { Outcome } from "../job.ts";
 import type { Session } from "../session.ts";
@@ -50,16 +51,6 @@ export function land(session: Session, work: Work): Promise<Outcome | Conflict> 
     }
   };
   return context.meter.offTheClock(() => services.landings(inTurn));
-}
-
-export async function isSameCode(
-  repository: Repository,
-  a: string | undefined,
-  b: string | undefined,
-): Promise<boolean> {
-  if (a === b || a === undefined || b === undefined) return a === b;
-  const [first, second] = await Promise.all([fingerprint(repository, a), fingerprint(repository, b)]);
-  return first === second;
 }
 
 /** Gives nothing if the user committed at the same moment. */

@@ -6,8 +6,9 @@ import { FILES, recordPath } from "../../project/layout.ts";
 import type { Project } from "../../project/project.ts";
 import type { SessionRecord } from "../../project/record.ts";
 import { makeRecord } from "../../project/records.ts";
+import { advance } from "../branch/advance.ts";
+import { buildCommit } from "../branch/commits.ts";
 import { keepBranch } from "../branch/refs.ts";
-import { advance, buildCommit } from "../branch/transaction.ts";
 import type { Outcome } from "../job.ts";
 import type { Session } from "../session.ts";
 import type { withAdditions } from "./additions.ts";
@@ -33,7 +34,7 @@ export async function park(session: Session, parked: Parked, edited: string[]): 
   const { repository } = services;
   const { work, project, tip, added, fields, verified } = parked;
   if (job.waiting) return { kind: "waiting", message: describeWait(session, job.waiting.branch, edited), edited };
-  const { commit: code, files, findings } = work.candidate;
+  const { commit: code, files } = work.candidate;
   const [kind, waits_for] = edited.length > 0 ? (["waiting", "edits"] as const) : (["review", "review"] as const);
   const label = `${job.feature?.id ?? job.role}-${id}`;
   const branch = await keepBranch(repository, kind, label, code ?? tip);
@@ -46,18 +47,12 @@ export async function park(session: Session, parked: Parked, edited: string[]): 
     session: id,
   });
 
-  const { feature, wording, started, verdict } = record;
-  const arrival = makeRecord([record], {
-    ...{
-      id: `${id}-landed`,
-      kind: "decision",
-      outcome: feature ? "passed" : "done",
-      summary: `Landed from ${branch}.`,
-    },
-    ...{ feature, wording, started, verdict, branch, verified, timing: findings.timing },
-  });
+  const arrival = arrivalOf(record, verified);
   // No progress.md: two such branches would conflict in it.
-  const state = { [FILES.plan]: flip(added.plan, feature, true).text, [recordPath(arrival.id)]: formatJson(arrival) };
+  const state = {
+    [FILES.plan]: flip(added.plan, record.feature, true).text,
+    [recordPath(arrival.id)]: formatJson(arrival),
+  };
   const message = commitMessage(session, job.title, work.summary);
   const commit = await buildCommit(repository, {
     parent: waiting,
@@ -79,6 +74,15 @@ export async function park(session: Session, parked: Parked, edited: string[]): 
   return result.kind === "moved"
     ? undefined
     : { kind: "waiting", message: describeWait(session, branch, edited), edited };
+}
+
+/** The record that says, once the branch is merged, that the work of `waiting` has landed. */
+function arrivalOf(waiting: SessionRecord, verified: string | undefined): SessionRecord {
+  const { id, feature, wording, started, verdict, branch, timing } = waiting;
+  const kept = { feature, wording, started, verdict, branch, timing, verified };
+  const summary = `Landed from ${branch}.`;
+  const outcome = feature ? "passed" : "done";
+  return makeRecord([waiting], { id: `${id}-landed`, kind: "decision", outcome, summary, ...kept });
 }
 
 function describeWait({ job }: Session, branch: string, edited: string[]): string {

@@ -1,13 +1,14 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { readSuite } from "../../checks/suite.ts";
-import { gitList } from "../../platform/git.ts";
+import { changedPaths } from "../../platform/git-trees.ts";
 import { checkPath } from "../../project/layout.ts";
-import { copyCommit } from "../../workspace/checkout.ts";
+import { copyCommit } from "../../workspace/clone.ts";
 import { type Candidate, takeSnapshot } from "../gate/candidate.ts";
-import { type GateResult, isSound } from "../gate/gate.ts";
+import type { GateResult } from "../gate/gate.ts";
 import { prove } from "../gate/prove.ts";
 import { asGate, rule } from "../gate/ruling.ts";
+import { isSound } from "../gate/soundness.ts";
 import type { Session } from "../session.ts";
 import type { Conflict } from "./land.ts";
 
@@ -21,15 +22,7 @@ export async function rebase(session: Session, candidate: Candidate, tip: string
   await gate.reset(tip, repository);
   const marked = candidate.commit ? await gate.apply(candidate.commit, repository) : [];
   if (marked.length > 0) return conflict(`These files have merge conflicts, marked with <<<<<<<: ${marked.join(", ")}`);
-  const changed = await gitList(repository, [
-    "diff-tree",
-    "-r",
-    "-z",
-    "--name-only",
-    "--relative",
-    candidate.base,
-    tip,
-  ]);
+  const changed = await changedPaths(repository, candidate.base, tip);
   const clashes = changed.filter((path) => path in candidate.files);
   if (clashes.length > 0) return conflict(`Your proposals would replace newer versions of: ${clashes.join(", ")}`);
 

@@ -1,9 +1,10 @@
-import { git, gitList, resolveCommit } from "../../platform/git.ts";
+import { git, resolveCommit } from "../../platform/git.ts";
+import { changedPaths } from "../../platform/git-trees.ts";
 import { FILES, type FileChanges } from "../../project/layout.ts";
 import type { SessionRecord } from "../../project/record.ts";
+import { buildCommit } from "../branch/commits.ts";
 import { findBranch } from "../branch/refs.ts";
 import { type Repository, uncommittedPaths } from "../branch/repository.ts";
-import { buildCommit } from "../branch/transaction.ts";
 import type { Job, Outcome } from "../job.ts";
 import type { Session } from "../session.ts";
 import { land } from "./land.ts";
@@ -18,7 +19,7 @@ export async function findLandable(
     const commit = await findBranch(repository, record.branch ?? "");
     const [edited, changed] = await Promise.all([
       uncommittedPaths(repository),
-      commit ? changedBy(repository, commit) : [],
+      commit ? changedPaths(repository, `${commit}^`, commit) : [],
     ]);
     const overlaps = (path: string): boolean =>
       edited.some((edit) => edit === path || (edit.endsWith("/") && path.startsWith(edit)));
@@ -45,7 +46,7 @@ export async function landWaiting(session: Session): Promise<Outcome> {
   if (!commit || !base) return reopen("The branch is gone.");
 
   const files: FileChanges = {};
-  for (const path of await changedBy(repository, commit)) {
+  for (const path of await changedPaths(repository, base, commit)) {
     if (![FILES.checks, FILES.flows].some((folder) => path.startsWith(`${folder}/`))) continue;
     files[path] = `${await git(repository, ["cat-file", "blob", `${commit}:./${path}`])}\n`;
   }
@@ -54,8 +55,4 @@ export async function landWaiting(session: Session): Promise<Outcome> {
   const candidate = { base, commit: code, files, complete: false, findings: {} };
   const landing = await land(session, { candidate, summary, lessons: [], added: [] });
   return landing.kind === "moved" ? reopen(landing.reason) : landing;
-}
-
-function changedBy(repository: Repository, commit: string): Promise<string[]> {
-  return gitList(repository, ["diff-tree", "-r", "-z", "--name-only", "--relative", "--no-commit-id", commit]);
 }

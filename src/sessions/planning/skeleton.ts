@@ -1,16 +1,17 @@
 import { basename } from "node:path";
 import type { ToolResult } from "../../agent/tool.ts";
-import type { Stage } from "../../checks/replay.ts";
-import { gitList } from "../../platform/git.ts";
+import type { Stage } from "../../checks/play/turn.ts";
+import { listPaths } from "../../platform/git-trees.ts";
 import { clip } from "../../platform/text.ts";
 import type { Setup } from "../../tools/session/finish-setup.ts";
-import { type Checkout, copyCommit } from "../../workspace/checkout.ts";
+import type { Checkout } from "../../workspace/checkout.ts";
+import { copyCommit } from "../../workspace/clone.ts";
+import { isSameCode } from "../branch/fingerprint.ts";
 import { diffOf, type Snapshot, takeSnapshot } from "../gate/candidate.ts";
-import { isSound } from "../gate/gate.ts";
 import { passesTwice } from "../gate/own-check.ts";
 import { findFailures } from "../gate/regressions.ts";
 import { asGate, type Ruling, rule } from "../gate/ruling.ts";
-import { isSameCode } from "../landing/land.ts";
+import { isSound } from "../gate/soundness.ts";
 import type { Session } from "../session.ts";
 import { tryCommit } from "../site.ts";
 import { configWith } from "./first-config.ts";
@@ -18,9 +19,7 @@ import type { Planned } from "./plan.ts";
 
 /** For the file tools: the initializer adds files, and changes none of the user's. */
 export async function guardUsersFiles({ services, job }: Session): Promise<(path: string) => string | undefined> {
-  const paths = new Set(
-    job.base ? await gitList(services.repository, ["ls-tree", "-r", "-z", "--name-only", job.base]) : [],
-  );
+  const paths = new Set(await listPaths(services.repository, job.base));
   return (path) =>
     paths.has(path) && !isIgnoreFile(path)
       ? `${path} is the user's. Leave it as it is, or plan a feature for it.`
@@ -72,8 +71,8 @@ async function newFilesOnly(
 ): Promise<{ snapshot: Snapshot; undone: string[] }> {
   const all = await takeSnapshot(work, base);
   const undone: string[] = [];
-  for (const { path, status } of all.changes) {
-    if (status === "A" || (isIgnoreFile(path) && (await onlyAddsLines(all, path)))) continue;
+  for (const { path, before } of all.changes) {
+    if (!before || (isIgnoreFile(path) && (await onlyAddsLines(all, path)))) continue;
     undone.push(path);
   }
   return { snapshot: undone.length > 0 ? await takeSnapshot(work, base, undone) : all, undone };

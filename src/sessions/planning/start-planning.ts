@@ -1,4 +1,4 @@
-import { assertBudget } from "../../agent/meter.ts";
+import { assertBudget } from "../../agent/budget.ts";
 import { LhaError } from "../../platform/errors.ts";
 import { maskSecrets } from "../../platform/secrets.ts";
 import { readRecords } from "../../project/records.ts";

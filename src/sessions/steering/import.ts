@@ -3,11 +3,12 @@ import { basename, join } from "node:path";
 import { LhaError } from "../../platform/errors.ts";
 import type { Env } from "../../platform/settings.ts";
 import { oneLine, plural } from "../../platform/text.ts";
-import { readForeignPlan } from "../../project/import.ts";
 import { FILES } from "../../project/layout.ts";
-import { hasPlan } from "../../project/plan.ts";
+import { readForeignPlan } from "../../project/plan/import.ts";
+import { hasPlan } from "../../project/plan/plan.ts";
 import { tryFindProject } from "../../project/project.ts";
-import { commitExistingFiles, openRepository } from "../branch/repository.ts";
+import { commitExistingFiles } from "../branch/first-commit.ts";
+import { openRepository } from "../branch/repository.ts";
 import { commitState, withBranch } from "../branch/transaction.ts";
 import { assertStateReadable } from "../branch/user-edits.ts";
 

@@ -1,4 +1,4 @@
-import type { Stage } from "../../checks/replay.ts";
+import type { Stage } from "../../checks/play/turn.ts";
 import type { Draft } from "../../tools/session/draft.ts";
 import { Toolbox } from "../../tools/toolbox.ts";
 import { App } from "../../workspace/app.ts";

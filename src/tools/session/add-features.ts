@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { defineTool, type Tool } from "../../agent/tool.ts";
 import type { Check } from "../../checks/schema.ts";
-import type { Plan } from "../../project/plan.ts";
-import { nextIds } from "../../project/plan-edit.ts";
+import { nextIds } from "../../project/plan/edit.ts";
+import type { Plan } from "../../project/plan/plan.ts";
 import { stepsField, toCheck } from "./check-input.ts";
 import type { Addition, Draft } from "./draft.ts";
 

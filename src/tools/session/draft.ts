@@ -1,7 +1,7 @@
 import type { Check, Step } from "../../checks/schema.ts";
 import { formatCheck, formatFlow, type Suite } from "../../checks/suite.ts";
 import { checkPath, type FileChanges, flowPath } from "../../project/layout.ts";
-import type { NewFeature } from "../../project/plan-edit.ts";
+import type { NewFeature } from "../../project/plan/edit.ts";
 import type { Trace } from "../../trace/trace.ts";
 
 /** A feature that a session wants to add. A tester's comes with the check that shows the fault. */

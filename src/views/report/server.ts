@@ -1,8 +1,7 @@
-import { once } from "node:events";
-import { createServer, type IncomingMessage } from "node:http";
-import type { AddressInfo } from "node:net";
+import { createServer, type IncomingMessage, type Server } from "node:http";
 import pLimit from "p-limit";
 import { codeOf, LhaError, messageOf } from "../../platform/errors.ts";
+import { closeServer, listenOnLoopback } from "../../platform/server.ts";
 import { Changes } from "./changes.ts";
 import type { ContentSource } from "./content.ts";
 import { renderPage } from "./page.ts";
@@ -36,31 +35,21 @@ export async function serveReport(source: ContentSource, ports: readonly number[
   changes.note(await source.read());
   const inTurn = pLimit(1);
   const server = createServer(async (request, response) => {
-    const {
-      status,
-      type = "text/plain; charset=utf-8",
-      body,
-    } = await inTurn(() => answer(request, source, changes)).catch(failure);
-    response.writeHead(status, { ...HEADERS, "content-type": type }).end(body);
+    const reply = await inTurn(() => answer(request, source, changes)).catch(failure);
+    response.writeHead(reply.status, { ...HEADERS, "content-type": reply.type ?? "text/plain; charset=utf-8" });
+    response.end(reply.body);
   });
-  for (const port of ports) {
-    try {
-      await once(server.listen(port, "127.0.0.1"), "listening");
-      break;
-    } catch (error) {
-      if (port !== ports.at(-1)) continue;
-      const cause = codeOf(error) === "EADDRINUSE" ? "it is in use" : messageOf(error);
-      throw new LhaError(`cannot listen on port ${port}: ${cause}`, "Choose another with --port, or leave that out.");
-    }
+  return { url: `${await listenOnFirstFree(server, ports)}/`, close: () => closeServer(server) };
+}
+
+async function listenOnFirstFree(server: Server, [port = 0, ...others]: readonly number[]): Promise<string> {
+  try {
+    return await listenOnLoopback(server, port);
+  } catch (error) {
+    if (others.length > 0) return listenOnFirstFree(server, others);
+    const cause = codeOf(error) === "EADDRINUSE" ? "it is in use" : messageOf(error);
+    throw new LhaError(`cannot listen on port ${port}: ${cause}`, "Choose another with --port, or leave that out.");
   }
-  return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/`,
-    async close() {
-      const closed = once(server.close(), "close");
-      server.closeAllConnections();
-      await closed;
-    },
-  };
 }
 
 async function answer(request: IncomingMessage, source: ContentSource, changes: Changes): Promise<Answer> {

@@ -5,7 +5,7 @@ import type { TraceEvent } from "../../trace/events.ts";
 import { imageFile, readTrace, traceFile } from "../../trace/read.ts";
 import { endOf, eventsOf } from "../../trace/skim.ts";
 import { Activity } from "../activity.ts";
-import { storedTraces } from "../trace-choice.ts";
+import { storedTraces } from "../trace/choice.ts";
 import { type Html, html } from "./html.ts";
 import { outline, timeline } from "./timeline.ts";
 

@@ -2,12 +2,12 @@ import { execFile } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { promisify } from "node:util";
 import { LhaError, messageOf } from "../../platform/errors.ts";
+import { findProgram } from "../../platform/programs.ts";
 import type { Settings } from "../../platform/settings.ts";
 import { oneLine } from "../../platform/text.ts";
 import { bubblewrapArgs, isolationArgs } from "./bubblewrap.ts";
 import type { Access, Policy } from "./policy.ts";
 import { seatbeltArgs } from "./seatbelt.ts";
-import { findProgram } from "./toolchains.ts";
 
 /** The operating system's means of confining a command. */
 export interface Confiner {

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
+import { withoutLogin } from "../../platform/secrets.ts";
 import type { Env, Settings } from "../../platform/settings.ts";
 import { type Area, realPath } from "../folders.ts";
-import { NPM_KEYS, PIP_KEYS, withoutLogin } from "./registries.ts";
+import { NPM_KEYS, PIP_KEYS } from "./registries.ts";
 
 const LOCALE = /^(LANG|LANGUAGE|LC_[A-Z]+|TZ)$/;
 const PROXIES = /^(https?|all|no)_proxy$/i;

@@ -1,5 +1,6 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { withoutLogin } from "../../platform/secrets.ts";
 import type { Env, Settings } from "../../platform/settings.ts";
 import type { Area } from "../folders.ts";
 
@@ -53,10 +54,6 @@ export function writeRegistries({ copies }: Registries): void {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     writeFileSync(path, text);
   }
-}
-
-export function withoutLogin(text: string): string {
-  return text.replace(/(?<=:\/\/)[^/\s]*@/g, "");
 }
 
 function sources({ env, dirs: { home } }: Settings, area: Area): Source[] {

@@ -15,11 +15,6 @@ export function findToolchains(env: Env, home: string): string[] {
   return [...[...binaries].flatMap((folder) => installationOf(folder, home)), ...targets];
 }
 
-export function findProgram(name: string, env: Env): string | undefined {
-  const folders = (env.PATH ?? "/usr/local/bin:/usr/bin:/bin").split(delimiter).filter((path) => path.startsWith("/"));
-  return folders.map((folder) => join(folder, name)).find(existsSync);
-}
-
 /** A folder of programs, and what it belongs to if that is an installation and not somebody's files. */
 function installationOf(folder: string, home: string): string[] {
   const parent = dirname(folder);

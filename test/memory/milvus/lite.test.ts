@@ -5,13 +5,12 @@ import { execa } from "execa";
 import { afterEach, expect, test, vi } from "vitest";
 import { probeMilvus } from "../../../src/memory/probe.ts";
 import { readSettings, type Settings } from "../../../src/platform/settings.ts";
-import { memoryConfigSchema } from "../../../src/project/memory-config.ts";
 import { scratch, scratchEnv, scratchSettings } from "../../support/scratch.ts";
 import { closeAll, embeddingService, hosted, isRunning, liteEndpoint, open, project, recordFiles } from "../support.ts";
 
 afterEach(closeAll);
 
-const probe = (settings: Settings) => probeMilvus(settings, memoryConfigSchema.parse({}), () => {});
+const probe = (settings: Settings) => probeMilvus(settings, () => {});
 const ended = (pid: number) => vi.waitFor(() => expect(isRunning(pid)).toBe(false), 60_000);
 
 /** A process that holds a lease until it is killed. */

@@ -1,8 +1,8 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, readlinkSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { advance } from "../../../src/sessions/branch/advance.ts";
 import { openRepository } from "../../../src/sessions/branch/repository.ts";
-import { advance } from "../../../src/sessions/branch/transaction.ts";
 import { commitAll, userGit } from "../../support/lha.ts";
 import { scratch, scratchEnv, writeFiles } from "../../support/scratch.ts";
 import { committed, dirty, head, proposal, read } from "./support.ts";

@@ -1,8 +1,10 @@
 import { chmodSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { advance } from "../../../src/sessions/branch/advance.ts";
+import { buildCommit } from "../../../src/sessions/branch/commits.ts";
 import { openRepository } from "../../../src/sessions/branch/repository.ts";
-import { advance, buildCommit, commitState, withBranch } from "../../../src/sessions/branch/transaction.ts";
+import { commitState, withBranch } from "../../../src/sessions/branch/transaction.ts";
 import { userGit } from "../../support/lha.ts";
 import { scratch, scratchEnv, writeFiles } from "../../support/scratch.ts";
 import { committed, dirty, head, planText, proposal, read, subjects, tracked } from "./support.ts";

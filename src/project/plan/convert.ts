@@ -1,0 +1,121 @@
+import { type Node, visit } from "jsonc-parser";
+import { assertKnownFormat, faultAt, type JsonSource, parseJsonTree } from "../../platform/json.ts";
+import { freeKey, type Reading, readEntry, writeEntry } from "./entry.ts";
+import { fieldsOf } from "./fields.ts";
+import { type Entry, findEntries } from "./find.ts";
+import { idsAfter } from "./ids.ts";
+import { copyOf, endOf, membersOf, type Piece, pieceOf, print, styleOf } from "./json-text.ts";
+import type { Feature } from "./plan.ts";
+import { MAX_FEATURES, type PlanFault, tooManyFeatures } from "./rules.ts";
+
+/** lha's form is a bare array and carries no version. A later one would be an object that does. */
+const PLAN_FORMAT = 1;
+
+interface Conversion {
+  features: Feature[];
+  text: string;
+  /** Where the fault stands in the original. */
+  offsetOf(fault: PlanFault): number;
+}
+
+/** Rewrites a plan in lha's form. What has no place there is kept under `comments` and `about_plan`. */
+export function convertPlan(source: JsonSource, used: () => readonly string[]): Conversion {
+  const root = parseJsonTree(source);
+  const readings = readEntries(root, source);
+  giveIds(readings, used);
+  resolveDependencies(readings);
+
+  const comments = commentsByEntry(readings, source.text);
+  const rest = copyOf(root, source.text, new Set(readings.map(({ node }) => node)));
+  const entries = readings.map((reading, index): Piece => {
+    const { key, group, feature } = reading;
+    const members = writeEntry(reading, source.text);
+    const keep = (name: string, value: Piece): void => {
+      members.push([freeKey(name, new Set(members.map(([taken]) => taken))), value]);
+    };
+    if (key && !/^\d+$/.test(key) && key !== feature.id && key !== feature.description) keep("key", pieceOf(key));
+    if (group && group !== feature.category) keep("group", pieceOf(group));
+    if (comments.has(reading)) keep("comments", pieceOf(comments.get(reading) ?? []));
+    if (index === 0 && holdsValue(rest)) keep("about_plan", rest);
+    return { members };
+  });
+  const { indent, eol } = styleOf(source.text);
+  return {
+    features: readings.map(({ feature }) => feature),
+    text: print(entries, { indent: indent || "  ", eol }) + eol,
+    offsetOf: ({ index, field }) => (readings[index]?.origins[field] ?? readings[index]?.node ?? root).offset,
+  };
+}
+
+function readEntries(root: Node, source: JsonSource): Reading[] {
+  const format = membersOf(root).find(([key]) => key === "format")?.[1].value;
+  assertKnownFormat(source, { format }, PLAN_FORMAT);
+  const entries = findEntries(root);
+  if (entries.length > MAX_FEATURES) throw tooManyFeatures(source.name, entries.length);
+  const isEmpty = root.type === "array" || /"(features|userStories)"\s*:\s*\[\s*\]/.test(source.text);
+  if (entries.length === 0 && isEmpty) throw faultAt(source, root.offset, "the list of features is empty");
+  if (!entries.some(describesWork)) {
+    const cause = 'this is no plan: it holds no list of features, each with a "description" and "steps" or "passes"';
+    throw faultAt(source, (entries[0]?.node ?? root).offset, cause);
+  }
+  return entries.map((entry) => readEntry(entry, source));
+}
+
+/** Data science has files of this name too, which name and describe a model's input columns. */
+function describesWork({ node, key }: Entry): boolean {
+  const { description, passes, steps, id } = fieldsOf(node);
+  if (passes || steps) return Boolean(description || key);
+  return Boolean(description && (id || !membersOf(node).some(([name]) => name === "name")));
+}
+
+/** A list with no ids is numbered by position, so every read agrees. A feature added by hand gets a new id. */
+function giveIds(readings: readonly Reading[], used: () => readonly string[]): void {
+  const features = readings.map(({ feature }) => feature);
+  const given = features.map(({ id }) => id).filter(Boolean);
+  const unnamed = features.filter(({ id }) => !id);
+  if (unnamed.length === 0) return;
+  const ids = idsAfter(given, given.length > 0 ? used() : [], unnamed.length);
+  for (const [index, feature] of unnamed.entries()) feature.id = ids[index] ?? "";
+}
+
+/** A dependency may name a feature by its key, name or title, if only one has it. */
+function resolveDependencies(readings: readonly Reading[]): void {
+  const ids = new Set(readings.map(({ feature }) => feature.id));
+  if (readings.every(({ feature }) => feature.depends_on.every((id) => ids.has(id)))) return;
+  const aliases = new Map<unknown, string | undefined>();
+  for (const { node, key, feature } of readings) {
+    const names = new Set([key, ...(fieldsOf(node).description ?? []).map(({ value }) => value)]);
+    for (const name of names) aliases.set(name, aliases.has(name) ? undefined : feature.id);
+  }
+  for (const { feature, origins } of readings) {
+    const resolved = feature.depends_on.map((id) => (ids.has(id) ? id : (aliases.get(id) ?? id)));
+    // "requires" and "prerequisites" often hold prose, such as "the user is signed in".
+    const mayBeProse = /requi/i.test(origins.depends_on?.parent?.children?.[0]?.value ?? "");
+    feature.depends_on = mayBeProse ? resolved.filter((id) => ids.has(id)) : resolved;
+  }
+}
+
+/** A comment belongs to the feature that holds it or ends on its line, else to the next one, else to the last. */
+function commentsByEntry(readings: readonly Reading[], text: string): Map<Reading, string[]> {
+  const inOrder = readings.toSorted((a, b) => a.node.offset - b.node.offset);
+  const comments = new Map<Reading, string[]>();
+  let at = 0;
+  const isPast = (reading: Reading | undefined, offset: number): boolean =>
+    reading !== undefined &&
+    offset >= endOf(reading.node) &&
+    !/^[ \t,]*$/.test(text.slice(endOf(reading.node), offset));
+  const onComment = (offset: number, length: number): void => {
+    while (at < inOrder.length - 1 && isPast(inOrder[at], offset)) at++;
+    const owner = inOrder[at] as Reading;
+    const words = text.slice(offset + 2, offset + length - (text[offset + 1] === "*" ? 2 : 0)).trim();
+    if (!comments.has(owner)) comments.set(owner, []);
+    comments.get(owner)?.push(words);
+  };
+  if (/\/[/*]/.test(text)) visit(text, { onComment }, { allowTrailingComma: true });
+  return comments;
+}
+
+function holdsValue(piece: Piece): boolean {
+  if (typeof piece === "string") return true;
+  return (Array.isArray(piece) ? piece : piece.members.map(([, value]) => value)).some(holdsValue);
+}
