@@ -55,6 +55,10 @@ function describeAction(step: Action): string {
       return "reload the page";
     case "back":
       return "go back";
+    case "close":
+      return "close the page";
+    case "blur":
+      return "put the page in the background";
     case "restart_app":
       return "restart the app, keeping its data";
     case "click":

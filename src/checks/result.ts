@@ -11,7 +11,10 @@ export interface CheckResult {
   evidence?: string;
   /** A PNG. */
   screenshot?: Uint8Array;
-  looks: { claim: string; image: Uint8Array }[];
+  /** The user whose page that shows. */
+  user?: string;
+  /** `user` is the one whose page it shows. */
+  looks: { claim: string; image: Uint8Array; user?: string }[];
 }
 
 /** The app did not do what a step asked. Anything else that a step throws means that the check could not run. */

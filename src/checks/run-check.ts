@@ -29,7 +29,12 @@ export async function runCheck(
   if (stubs) stage.app.stub.reset();
   try {
     const stop = await player.play(placed.steps, stage);
-    const common = { id, ms: Math.round(performance.now() - start), looks: player.memory.looks };
+    const common = {
+      id,
+      ms: Math.round(performance.now() - start),
+      looks: player.memory.looks,
+      user: player.current?.name,
+    };
     if (!stop) {
       const screenshot = options.screenshot ? await screenshotOf(player) : undefined;
       return { ...common, result: "pass", message: `${plural(check.steps.length, "step")} passed`, screenshot };

@@ -42,7 +42,7 @@ export function parseSteps(value: unknown): { steps: Step[] } | { problem: strin
   return problems.length > 0 ? { problem: problems.slice(0, MAX_PROBLEMS).join("\n") } : { steps: value as Step[] };
 }
 
-/** Why `value` is not a step. A union's own error would list the faults of all 39 kinds. */
+/** Why `value` is not a step. A union's own error would list the faults of every kind. */
 export function stepProblem(value: unknown): string | undefined {
   if (typeof value !== "object" || value === null || "do" in value === "expect" in value) {
     return 'a step is an object with either "do" or "expect"';

@@ -52,6 +52,8 @@ export const ACTIONS = [
   action("goto", { path: text }),
   action("reload", {}),
   action("back", {}),
+  action("close", {}),
+  action("blur", {}),
   action("restart_app", {}),
   action("click", { target, button: z.enum(["left", "right", "middle"]).optional() }),
   action("dblclick", { target }),

@@ -70,7 +70,7 @@ function announce(trace: Trace, job: Job): void {
   const { kind, title, role, base } = job;
   const feature = job.feature?.id;
   if (trace.saved("job")) {
-    trace.emit({ type: "session_resumed", title, feature, spend: spendOf(trace.events) });
+    trace.emit({ type: "session_resumed", title, feature, role, spend: spendOf(trace.events) });
   } else {
     trace.emit({ type: "session_started", kind, title, feature, role, base });
     trace.save("job", job);

@@ -44,7 +44,7 @@ export type Notify = (event: NoticeEvent) => void;
 type SessionEvent =
   | { type: "session_started"; kind: SessionKind; title: string; feature?: string; role?: string; base?: string }
   /** `spend` is what the session had cost before. */
-  | { type: "session_resumed"; title: string; feature?: string; spend?: Spend }
+  | { type: "session_resumed"; title: string; feature?: string; role?: string; spend?: Spend }
   /** The session stopped in good order, to be resumed. */
   | { type: "session_paused"; reason: string }
   | { type: "session_finished"; outcome: string; message: string; cost_usd: number; commit?: string }

@@ -28,7 +28,7 @@ export class Activity {
     // A bar that never reaches its end must not stay for ever.
     if (["phase", "gate_started", "gate_rule", "gate_finished"].includes(event.type)) this.progress = undefined;
     if (event.type === "session_started" || event.type === "session_resumed") {
-      const kind = event.type === "session_started" ? (event.role ?? event.kind) : "resumed";
+      const kind = event.role ?? (event.type === "session_started" ? event.kind : "session");
       this.label = oneLine(event.feature ?? kind, 24);
       this.title = oneLine(titleOf(event));
       if (event.type === "session_resumed" && event.spend) [this.spend, this.step] = [event.spend, event.spend.steps];

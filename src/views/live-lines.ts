@@ -22,7 +22,7 @@ function describe(event: TraceEvent, activity: Activity, c: Colors): string | un
     case "session_started":
       return c.bold(activity.title);
     case "session_resumed":
-      return `${c.bold(activity.title)}${event.feature ? " (resumed)" : ""}`;
+      return `${c.bold(activity.title)} (resumed)`;
     case "session_paused":
       return `${c.yellow("paused")} ${c.dim(`after ${clock}, ${spent(activity.spend)}`)}`;
     case "session_finished": {

@@ -239,3 +239,24 @@ test("look keeps a picture with its claim", async () => {
     ["It greets", "PNG"],
   ]);
 });
+
+test("a page in the background is hidden and has no focus, until its user looks at it again", async () => {
+  const html = `<p>Here</p><script>
+    const tell = () => { document.title = document.visibilityState + " " + document.hasFocus() };
+    for (const type of ["visibilitychange", "blur", "focus", "load"]) addEventListener(type, tell, true);
+  </script>`;
+  const away = [{ do: "blur" }, { ...said("hidden false"), for_ms: 200 }];
+  const back = [{ expect: "visible", target: { text: "Here" } }, said("visible true")];
+  await passes(stage.on(html, said("visible true"), ...away, ...back, { do: "blur" }, { do: "look", claim: "Here" }));
+});
+
+test("closing a page tells it so, ends its session storage and keeps its local storage", async () => {
+  const html = `<script>
+    document.title = [localStorage.left, sessionStorage.here].join();
+    sessionStorage.here = "still here";
+    addEventListener("pagehide", () => { localStorage.left = "left" });
+  </script>`;
+  const path = stage.page(html);
+  const visit = { do: "goto", path };
+  await passes(stage.run([visit, said(","), { do: "close" }, visit, said("left,")]));
+});

@@ -135,5 +135,5 @@ test("lha relay serves, and each call of --next takes one turn", async () => {
 
   server.kill();
   expect((await server).exitCode).toBe(0);
-  expect(await turn()).toMatchObject({ exitCode: 2, stderr: expect.stringContaining("No relay is serving") });
+  expect(await turn()).toMatchObject({ exitCode: 1, stderr: expect.stringMatching(/^The relay has stopped/) });
 });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { lha } from "../support/lha.ts";
-import { build, honest, makeProject, outcomesOf, passesOf, statusJson } from "../support/project.ts";
+import { build, feature, honest, makeProject, outcomesOf, passesOf, statusJson } from "../support/project.ts";
 import { scripted } from "../support/sessions.ts";
 import { call } from "../support/stand-in.ts";
 
@@ -67,4 +67,19 @@ test("a run that meets a limit with features left exits with 1", async () => {
   const timedOut = await run(dir, "run", "--max-minutes", "0.0001");
   expect([timedOut.exitCode, ...passesOf(dir)]).toEqual([1, true, false, false]);
   expect(timedOut.stderr).toContain("minutes");
+});
+
+test("an interrupted add goes on with the command that status gives", async () => {
+  const dir = makeProject({ features: 1 });
+  const { run, model } = await scripted(({ turn }) => {
+    if (turn === 0) return call("add_features", { features: [feature(2)] });
+    const finish = call("finish_setup", { spec: "A second item." });
+    return model.requests.length === 2 ? { ...finish, fault: "no_credit" } : finish;
+  });
+  expect((await run(dir, "add")).exitCode).toBe(2);
+  expect((await run(dir, "add", "one more item")).exitCode).toBe(7);
+  expect((await run(dir, "status")).stdout).toMatch(/Resume it with: lha add$/m);
+  expect((await run(dir, "add")).exitCode).toBe(0);
+  expect(passesOf(dir)).toEqual([false, false]);
+  expect(model.requests.map(({ turn }) => turn)).toEqual([0, 1, 1]);
 });

@@ -24,9 +24,8 @@ export class Context {
   static async open(root: CDPSession, registry: Map<string, Context>): Promise<Context> {
     const { browserContextId } = await root.send("Target.createBrowserContext");
     const context = new Context(browserContextId, root, registry);
-    const { width, height } = context.#emulation;
-    const [{ targetId }] = await Promise.all([
-      root.send("Target.createTarget", { url: "about:blank", browserContextId, width, height, newWindow: true }),
+    await Promise.all([
+      context.#openTab(),
       root.send("Browser.grantPermissions", {
         browserContextId,
         permissions: ["clipboardReadWrite", "clipboardSanitizedWrite", "notifications"],
@@ -38,7 +37,7 @@ export class Context {
         eventsEnabled: true,
       }),
     ]);
-    await context.adopt(targetId);
+
     return context;
   }
 
@@ -67,6 +66,19 @@ export class Context {
     await this.#tabs.get(targetId);
   }
 
+  /** Leaves one blank tab. Cookies and local storage stay, as when a person closes a window. */
+  async closeTabs(): Promise<void> {
+    const tabs = await Promise.all(
+      [...this.#tabs].map(async ([id, opening]) => [id, await opening.catch(() => undefined)] as const),
+    );
+    await this.#openTab();
+    for (const [targetId, tab] of tabs) {
+      if (!tab || tab.closed) continue;
+      await this.#root.send("Target.closeTarget", { targetId });
+      await this.journal.bell.until(() => tab.closed, POPUP_MS);
+    }
+  }
+
   holds(targetId: string): boolean {
     return this.#tabs.has(targetId);
   }
@@ -93,5 +105,11 @@ export class Context {
 
   removeFiles(): void {
     rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  async #openTab(): Promise<void> {
+    const { width, height } = this.#emulation;
+    const blank = { url: "about:blank", browserContextId: this.#id, width, height, newWindow: true };
+    await this.adopt((await this.#root.send("Target.createTarget", blank)).targetId);
   }
 }

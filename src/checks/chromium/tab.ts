@@ -24,6 +24,7 @@ export class Tab {
   readonly session: CDPSession;
   readonly navigation: Navigation;
   #world: string | undefined;
+  #inFront = true;
 
   static async attach(root: CDPSession, targetId: string, journal: Journal, emulation: Emulation): Promise<Tab> {
     const session = await root.connection()?.createSession({ targetId } as Protocol.Target.TargetInfo);
@@ -104,8 +105,19 @@ export class Tab {
     ]);
   }
 
+  /** A tab in the background has no focus, is told that it is hidden, and draws nothing. */
+  async setInFront(inFront: boolean): Promise<void> {
+    if (inFront === this.#inFront) return;
+    this.#inFront = inFront;
+    const { windowId } = await this.session.send("Browser.getWindowForTarget");
+    const bounds = { windowState: inFront ? "normal" : "minimized" } as const;
+    await this.session.send("Browser.setWindowBounds", { windowId, bounds });
+    await this.session.send("Emulation.setFocusEmulationEnabled", { enabled: inFront });
+  }
+
   /** A PNG of the window. */
   async screenshot(): Promise<Uint8Array> {
+    await this.setInFront(true);
     return Buffer.from((await this.session.send("Page.captureScreenshot")).data, "base64");
   }
 

@@ -22,6 +22,13 @@ export async function act(step: Exclude<Action, Do<"flow">>, turn: Turn): Promis
       await tab.navigation[step.do](turn.workMs);
       return flush(tab);
     }
+    case "close":
+      await turn.quiet();
+      await (await turn.context()).closeTabs();
+      turn.user.arrived = false;
+      return;
+    case "blur":
+      return onPage(turn, (tab) => tab.setInFront(false));
     case "restart_app":
       return restart(turn);
     case "click":
@@ -63,7 +70,7 @@ export async function act(step: Exclude<Action, Do<"flow">>, turn: Turn): Promis
       return turn.app.stub.set(step);
     case "look":
       await onPage(turn, (tab) => tab.call("restAnimations"));
-      turn.memory.looks.push({ claim: step.claim, image: await (await turn.tab()).screenshot() });
+      turn.memory.looks.push({ claim: step.claim, user: turn.user.name, image: await (await turn.tab()).screenshot() });
   }
 }
 

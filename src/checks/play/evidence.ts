@@ -19,7 +19,8 @@ export function takeComplaints({ memory: { users } }: Player): string[] {
 /** The accessibility tree of the page that was used last, if it can still tell. */
 export async function outlineOf(player: Player, maxBytes: number): Promise<string> {
   const outline = await tolerantly(async () => (await player.current?.tab())?.call("outline"));
-  return section("The page", clip(outline ?? "", maxBytes));
+  const whose = player.memory.users.size > 1 ? ` of ${player.current?.name}` : "";
+  return section(`The page${whose}`, clip(outline ?? "", maxBytes));
 }
 
 export function screenshotOf(player: Player): Promise<Uint8Array | undefined> {

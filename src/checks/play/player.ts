@@ -74,6 +74,8 @@ export class Player {
     // Starting, or even downloading, the browser is not the page's time.
     await turn.context();
     this.current = turn.user;
+    // All that a person sees of a page in the background is its title.
+    if (!("expect" in step && step.expect === "title")) await (await turn.user.tab())?.setInFront(true);
     const navigates = !turn.user.arrived || ("do" in step && NAVIGATIONS.includes(step.do));
     const limit = (navigates ? turn.workMs : turn.timeoutMs) + (("for_ms" in step && step.for_ms) || 0) + GRACE_MS;
     const working = this.#prepareClipboard(step, turn).then(work);
@@ -88,7 +90,11 @@ export class Player {
 
   /** All contexts share one clipboard. It is emptied before the first step that could fill or read it. */
   async #prepareClipboard(step: PlainStep, turn: Turn): Promise<void> {
-    if (!this.#staleClipboard || ("do" in step && [...NAVIGATIONS, "dialog", "emulate"].includes(step.do))) return;
+    if (
+      !this.#staleClipboard ||
+      ("do" in step && [...NAVIGATIONS, "dialog", "emulate", "close", "blur"].includes(step.do))
+    )
+      return;
     this.#staleClipboard = false;
     await eventually(async () => (await turn.tab()).call("clearClipboard"), turn);
   }

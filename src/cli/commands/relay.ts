@@ -6,8 +6,9 @@ import { Option } from "commander";
 import { Exit, type ExitCode, LhaError } from "../../platform/errors.ts";
 import { decodeUserText } from "../../platform/files.ts";
 import { lockOwner, tryLock } from "../../platform/lock.ts";
+import { shellWord } from "../../platform/shell.ts";
 import { printable } from "../../platform/text.ts";
-import { FOLDERS, type Folder, relayLock } from "../../replay/mailbox.ts";
+import { FOLDERS, type Folder, readExchanges, relayLock } from "../../replay/mailbox.ts";
 import { type RelayOptions, serveRelay } from "../../replay/relay.ts";
 import { REPLY_FORMAT } from "../../replay/reply-format.ts";
 import { nextRequest, sendReply } from "../../replay/turns.ts";
@@ -87,8 +88,12 @@ async function takeTurn(dir: string, folder: Folder, seconds: number): Promise<E
     return Exit.done;
   }
   const sent = reply.trim() === "" ? "" : "Your reply was taken. ";
-  if (!running())
-    throw new LhaError(`${sent}No relay is serving ${dir}`, `If the work is not over, start one: lha relay ${dir}`);
+  if (!running()) {
+    if (readExchanges(dir).length === 0)
+      throw new LhaError(`no relay is serving ${dir}`, `Start one: lha relay ${shellWord(dir)}`);
+    process.stderr.write(`${sent}The relay has stopped, so no more requests will come.\n`);
+    return Exit.failed;
+  }
   process.stderr.write(`${sent}No request came in ${seconds} s. Run the command again, without a reply, to wait on.\n`);
   return Exit.nothingToDo;
 }

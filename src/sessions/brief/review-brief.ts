@@ -63,8 +63,8 @@ export async function writeReviewBrief(session: Session, evidence: Evidence): Pr
     section("Changed files", stat, 4000),
     section("The diff, without lock files", fitPatch(patch), DIFF_BYTES + 4000),
   ].join("");
-  const screenshots = proof.looks.slice(0, MOST_SCREENSHOTS).flatMap(({ claim, image }): Part[] => [
-    { type: "text", text: `Screenshot: ${claim}` },
+  const screenshots = proof.looks.slice(0, MOST_SCREENSHOTS).flatMap(({ claim, image, user }): Part[] => [
+    { type: "text", text: `Screenshot, as the user ${user}: ${claim}` },
     { type: "image", file: trace.saveImage(image) },
   ]);
   return [{ type: "text", text: text.trim() }, ...screenshots];

@@ -8,6 +8,7 @@ import { type Status, statusOf } from "../../project/state.ts";
 import type { Job } from "../job.ts";
 import type { Session } from "../session.ts";
 import { attemptsSection } from "./attempts.ts";
+import { filesSection } from "./files.ts";
 import {
   commitsSection,
   culpritsSection,
@@ -22,7 +23,7 @@ import {
 /** With the system prompt and the tools, this keeps a first request under 48 KB however large the project. */
 const BRIEF_BYTES = 30_000;
 
-/** All that a coder or a specialist needs to begin. The specification gets the room that the rest leaves. */
+/** All that a coder or a specialist needs to begin. The specification gets the room that the rest leaves, and files what is left then. */
 export async function writeWorkBrief(session: Session, suite: Suite): Promise<string> {
   const { job, services } = session;
   const project = readProject(services.repository.dir);
@@ -57,7 +58,8 @@ export async function writeWorkBrief(session: Session, suite: Suite): Promise<st
   const spec = readSpec(project.dir);
   const room = Math.min(12_000, Math.max(3000, BRIEF_BYTES - Buffer.byteLength(task + state) - 100));
   const excerpt = spec ? section(`Specification (${spec.file})`, excerptSpec(spec, query, room), room) : "";
-  return clip(task + excerpt + state, BRIEF_BYTES).trim();
+  const text = task + excerpt + state;
+  return clip(text + (await filesSection(session, BRIEF_BYTES - Buffer.byteLength(text))), BRIEF_BYTES).trim();
 }
 
 export function describeTask({ kind, feature, role }: Job): string {

@@ -67,7 +67,7 @@ export async function passesTwice(
   const last = own.check.steps.at(-1);
   const endsWithLook = last !== undefined && "do" in last && last.do === "look";
   const image = endsWithLook ? undefined : first.screenshot;
-  const end = image ? [{ claim: END_OF_CHECK, image }] : [];
+  const end = image ? [{ claim: END_OF_CHECK, image, user: first.user }] : [];
   const looks = [...first.looks, ...end];
   return { ok: true, detail: `In ${first.ms} and ${second.ms} ms.`, images: looks.map(({ image }) => image), looks };
 }

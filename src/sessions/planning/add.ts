@@ -14,8 +14,9 @@ import { prepareWorkspace } from "../work/start.ts";
 import { makePlan } from "./plan.ts";
 import { startPlanning } from "./start-planning.ts";
 
-export function extendProject(services: Services, request: NonNullable<Job["request"]>): Promise<Outcome> {
-  const title = `Plan: ${oneLine(request.text, 200)}`;
+/** With no request, resumes an interrupted `add`. */
+export function extendProject(services: Services, request: Job["request"]): Promise<Outcome> {
+  const title = `Plan: ${oneLine(request?.text ?? "", 200)}`;
   return startPlanning(services, { kind: "add", title, role: "extender", slot: 0, request }, addSession);
 }
 

@@ -26,7 +26,7 @@ export interface VerifyOptions {
   signal: AbortSignal;
 }
 
-export interface Verdict extends Omit<CheckResult, "screenshot" | "looks"> {
+export interface Verdict extends Omit<CheckResult, "screenshot" | "looks" | "user"> {
   description: string;
   category: string;
   /** The path of a PNG that shows the failure. */
@@ -128,7 +128,7 @@ export async function replayWorkingTree(
     const screenshots = new ScreenshotFolder(dir, notify);
     const known = [...settings.secrets, ...secrets];
     return new Map(
-      results.map(({ screenshot, looks: _, ...result }) => [
+      results.map(({ screenshot, looks: _looks, user: _user, ...result }) => [
         result.id,
         { ...maskSecrets(result, known), screenshot: screenshot && screenshots.save(result.id, screenshot) },
       ]),

@@ -1,0 +1,35 @@
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { openRepository } from "../../../src/sessions/branch/repository.ts";
+import { filesSection } from "../../../src/sessions/brief/files.ts";
+import type { Job } from "../../../src/sessions/job.ts";
+import type { Session } from "../../../src/sessions/session.ts";
+import { commitAll } from "../../support/lha.ts";
+import { scratch, scratchEnv, writeFiles } from "../../support/scratch.ts";
+
+test("a brief holds the committed code that changes most, whole and within its room", async () => {
+  const root = scratch({
+    "outside.js": "not the project's",
+    "app/calm.js": "calm".repeat(100),
+    "app/busy.js": "first",
+    "app/huge.js": "x".repeat(9000),
+    "app/logo.png": new Uint8Array([137, 0, 1]),
+    "app/package-lock.json": "{}",
+    "app/spec.md": "A shelf.",
+  });
+  symlinkSync("/etc/hostname", join(root, "app/link.js"));
+  commitAll(root);
+  writeFiles(root, { "app/busy.js": "busy".repeat(100) });
+  const base = commitAll(root);
+  writeFiles(root, { "app/busy.js": "uncommitted" });
+  const repository = await openRepository(join(root, "app"), scratchEnv());
+  const within = (bytes: number) => filesSection({ services: { repository }, job: { base } as Job } as Session, bytes);
+  const namesIn = (text: string) => [...text.matchAll(/^==> (.*) <==$/gm)].map(([, name]) => name);
+
+  expect(namesIn(await within(5000))).toEqual(["busy.js", "calm.js"]);
+  const tight = await within(600);
+  expect(namesIn(tight)).toEqual(["busy.js"]);
+  expect(tight).toContain("busy".repeat(100));
+  expect(await within(150)).toBe("");
+});
