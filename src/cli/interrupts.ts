@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import type { Stop } from "../agent/stop.ts";
 import { Exit, type ExitCode, LhaError } from "../platform/errors.ts";
 import { after } from "../platform/time.ts";
@@ -12,7 +13,7 @@ const GRACE_MS = 120_000;
 
 /** The first Ctrl-C, or the end of `maxMinutes`, stops after the current step. A second one, or SIGTERM, stops at once. */
 export function watchInterrupts(warn: (message: string) => void, maxMinutes?: number): Interrupts {
-  const [soon, now] = [new AbortController(), new AbortController()];
+  const [soon, now] = [newController(), newController()];
   const stopNow = (cause: string, exitCode: ExitCode): void => {
     // Dying is safe at any moment, since the trace is the checkpoint. It only leaves the spend uncommitted.
     if (now.signal.aborted) process.exit(exitCode);
@@ -46,9 +47,16 @@ export function watchInterrupts(warn: (message: string) => void, maxMinutes?: nu
 
 /** For a command with no session to keep: Ctrl-C or SIGTERM aborts it at once. */
 export function abortOnSignals(): AbortSignal {
-  const controller = new AbortController();
+  const controller = newController();
   const abort = (exitCode: ExitCode) => () =>
     controller.abort(new LhaError("interrupted", "Nothing was changed.", exitCode));
   process.once("SIGINT", abort(Exit.interrupted)).once("SIGTERM", abort(Exit.terminated));
   return controller.signal;
+}
+
+/** Every check, command and request that is under way listens to it. */
+function newController(): AbortController {
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  return controller;
 }

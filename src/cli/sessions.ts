@@ -1,4 +1,3 @@
-import { setMaxListeners } from "node:events";
 import type { Command } from "commander";
 import { Model } from "../agent/model.ts";
 import { Exit, type ExitCode } from "../platform/errors.ts";
@@ -52,8 +51,7 @@ export async function hostSessions(
   };
   const warn = (message: string): void => listener(outsideSession({ type: "warning", message }));
   const { stop, release } = watchInterrupts(warn, flags.maxMinutes);
-  // Every check, command and request that is under way listens to these.
-  setMaxListeners(0, stop.soon, stop.now);
+
   const say = (text: string): void =>
     void (json ? process.stderr.write(`${printable(text)}\n`) : live.print(printable(text)));
   try {

@@ -43,21 +43,24 @@ export class Player {
   async play(steps: PlacedStep[], stage: Stage): Promise<Stop | undefined> {
     for (const [index, { step: written, number, place }] of steps.entries()) {
       let step = written;
+      // Not AbortSignal.any: on Node 20 each call leaves a reference on the run's signal, which lives for days.
       const done = new AbortController();
+      const abort = (): void => done.abort(stage.signal?.reason);
+      stage.signal?.addEventListener("abort", abort);
       try {
         stage.signal?.throwIfAborted();
         const user = this.#userOf(written);
         step = substitute(written, new Map([["user", user.name], ...this.memory.variables]));
-        const signal = stage.signal ? AbortSignal.any([stage.signal, done.signal]) : done.signal;
-        const turn = new Turn(stage, this.memory, user, signal, step.timeout_ms);
+        const turn = new Turn(stage, this.memory, user, done.signal, step.timeout_ms);
         await this.#take(step, turn);
-        if (index === steps.length - 1) await this.#flushAll(signal);
+        if (index === steps.length - 1) await this.#flushAll(done.signal);
         assertSound(this.memory);
       } catch (error) {
         stage.signal?.throwIfAborted();
         const { result, reason, hung } = this.#explain(error);
         return { result, step: number, message: `${place} (${describeStep(step)}): ${reason}`, hung };
       } finally {
+        stage.signal?.removeEventListener("abort", abort);
         done.abort();
       }
     }
