@@ -14,10 +14,10 @@ export default async function run() {
 }
 
 async function describeFullDisk() {
-  const { tries, requests, outcomes, uncommitted } = await fillDisk({ stepKb: 16, workspaces: true });
+  const { tries, requests, outcomes, uncommitted } = await fillDisk({ stepKb: 8, workspaces: true });
   const named = tries.filter((line) => line.startsWith("2 error: the disk is full"));
   return [
-    `\nOne session with the project and the workspaces on a full disk, which has 16 kB more room at each try`,
+    `\nOne session with the project and the workspaces on a full disk, which has 8 kB more room at each try`,
     `${named.length} of ${tries.length - 1} stops named the full disk; the last try exited with ${tries.at(-1)}`,
     `${requests} requests (2 are needed); records: ${outcomes.join(", ")}; uncommitted: ${uncommitted || "nothing"}`,
     ...tries.slice(0, -1).filter((line) => !named.includes(line)),

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { LhaError, messageOf } from "../platform/errors.ts";
+import { isDiskFull, LhaError, messageOf } from "../platform/errors.ts";
 import { clip, clipStart, oneLine } from "../platform/text.ts";
 import type { Conversation } from "./conversation.ts";
 import { type Call, isCall } from "./history.ts";
@@ -57,7 +57,7 @@ async function runTool<Value>(tool: Tool<Value>, call: Call, signal: AbortSignal
     return result;
   } catch (error) {
     signal.throwIfAborted();
-    if (error instanceof LhaError || /\b(ENOSPC|EDQUOT)\b/.test(messageOf(error))) throw error;
+    if (error instanceof LhaError || isDiskFull(error)) throw error;
     return { text: `${tool.name} failed: ${messageOf(error)}`, error: true };
   }
 }

@@ -18,6 +18,7 @@ export async function requestReply<Value>(
   const { agent, context, history } = conversation;
   const { model, meter, stop } = context;
   conversation.catchUp();
+  context.trace.reserveRoom();
   const notes = history.notes.length;
   const started = performance.now();
   const request = buildRequest(conversation, history.prompt({ aside }));

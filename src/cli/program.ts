@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { Command, CommanderError } from "commander";
-import { codeOf, Exit, type ExitCode, LhaError, messageOf } from "../platform/errors.ts";
+import { codeOf, Exit, type ExitCode, isDiskFull, LhaError, messageOf } from "../platform/errors.ts";
 import { packageVersion } from "../platform/paths.ts";
 import { printable } from "../platform/text.ts";
 import { type Action, addExamples, type Define } from "./command.ts";
@@ -74,7 +74,7 @@ function reportFailure(error: unknown): ExitCode {
 function explain(error: unknown): LhaError {
   if (error instanceof LhaError) return error;
   const again = "then run the command again: a session resumes where it stopped.";
-  if (/ENOSPC|EDQUOT|No space left on device|Disk quota exceeded/.test(messageOf(error))) {
+  if (isDiskFull(error)) {
     return new LhaError(`the disk is full (${messageOf(error)})`, `Free some space, ${again}`);
   }
   if (["EACCES", "EPERM", "EROFS"].includes(codeOf(error) ?? "")) {

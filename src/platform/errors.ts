@@ -34,3 +34,8 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
 }
+
+/** By the system's error, or by what git says of it. */
+export function isDiskFull(error: unknown): boolean {
+  return /\b(ENOSPC|EDQUOT)\b|No space left on device|Disk quota exceeded|Out of diskspace/.test(messageOf(error));
+}

@@ -1,3 +1,4 @@
+import { statfsSync } from "node:fs";
 import { execa } from "execa";
 import type { Env } from "./settings.ts";
 
@@ -38,8 +39,11 @@ const REDIRECTS = /^GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX|COMMON_DIR|OBJECT_DIREC
 /** Runs git and gives its output without the last line feed. Any exit but 0 is an error. */
 export async function git(repo: Repo, args: string[], options: GitOptions = {}): Promise<string> {
   const { exitCode, stdout, stderr } = await tryGit(repo, args, options);
-  if (exitCode !== 0) throw new Error(`git ${args[0]} failed in ${repo.dir}: ${stderr || stdout}`);
-  return stdout;
+  if (exitCode === 0) return stdout;
+  // git often says only that it is "unable to write".
+  const cause = hasRoom(repo.dir) ? "" : " (ENOSPC)";
+  const command = args.find((arg) => /^[a-z][a-z-]*$/.test(arg));
+  throw new Error(`git ${command} failed in ${repo.dir}: ${stderr || stdout}${cause}`);
 }
 
 /** Runs a git command that takes `-z`, and gives its entries. */
@@ -91,4 +95,13 @@ export async function commitTree(repo: Repo, tree: string, parents: string[], me
   const [name, email] = ["lha", "lha@localhost"];
   const env = { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
   return git(repo, args, { input, env });
+}
+
+function hasRoom(dir: string): boolean {
+  try {
+    const { blocks, bavail, bsize } = statfsSync(dir);
+    return blocks === 0 || bavail * bsize > 1e6;
+  } catch {
+    return true;
+  }
 }

@@ -1,10 +1,10 @@
 import type { AgentContext } from "../agent/agent.ts";
 import { Meter } from "../agent/meter.ts";
-import { LhaError, messageOf } from "../platform/errors.ts";
-import type { TraceEvent } from "../trace/events.ts";
+import { isDiskFull, LhaError, messageOf } from "../platform/errors.ts";
 import { pruneTraces } from "../trace/prune.ts";
 import { spendOf } from "../trace/spend.ts";
 import { newSessionId, Trace } from "../trace/trace.ts";
+import { crashesInARow } from "./crashes.ts";
 import type { Job, Outcome } from "./job.ts";
 import { landFailure, landSpend } from "./landing/unfinished.ts";
 import type { Services } from "./services.ts";
@@ -42,7 +42,8 @@ export async function runSession(
     return outcome;
   } catch (thrown) {
     const error: unknown = services.stop.now.aborted ? services.stop.now.reason : thrown;
-    if (error instanceof LhaError) trace.emit({ type: "session_paused", reason: error.message });
+    if (error instanceof LhaError || isDiskFull(error))
+      trace.emit({ type: "session_paused", reason: messageOf(error) });
     await landSpend(session, messageOf(error)).catch((fault: unknown) => {
       services.notify({ type: "warning", message: `The spend so far is not committed yet: ${messageOf(fault)}` });
     });
@@ -60,6 +61,7 @@ async function openSession(services: Services, job: Job, id: string): Promise<Se
       services.options.listener(event);
     },
   });
+  trace.reserveRoom();
   announce(trace, job);
   const meter = new Meter(trace, site.config.limits, () => spending.total(id));
   const context = { trace, model, meter, stop, contextTokens: site.config.context_tokens };
@@ -75,11 +77,4 @@ function announce(trace: Trace, job: Job): void {
     trace.emit({ type: "session_started", kind, title, feature, role, base });
     trace.save("job", job);
   }
-}
-
-/** Resumes since the session last got anywhere or stopped in good order. */
-function crashesInARow(events: readonly TraceEvent[]): number {
-  const lastSign = events.findLastIndex(({ type }) => ["reply", "tool_result", "session_paused"].includes(type));
-  const resumes = events.slice(lastSign + 1).filter(({ type }) => type === "session_resumed").length;
-  return events[lastSign]?.type === "session_paused" ? resumes - 1 : resumes;
 }

@@ -1,9 +1,11 @@
 import { createHash, randomBytes } from "node:crypto";
 import { appendFileSync, existsSync, mkdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
+import { isDiskFull } from "../platform/errors.ts";
 import { maskSecrets } from "../platform/secrets.ts";
 import type { Emit, EventBody, ReplyBlock, TraceEvent } from "./events.ts";
 import { imageFile, readTrace, TRACE_FORMAT, traceFile } from "./read.ts";
+import { freeReserve, keepReserve } from "./reserve.ts";
 
 export interface TraceOptions {
   secrets: readonly string[];
@@ -54,10 +56,16 @@ export class Trace {
         ? { ...body, content: body.content.map((block) => maskBlock(block, secrets)) }
         : maskSecrets(body, secrets);
     const event = { ...safe, session: this.session, t: Date.now() };
-    this.#write(event);
+    if (body.type === "reply" || body.type === "session_paused") this.#writeFromReserve(event);
+    else this.#write(event);
     this.events.push(event);
     this.#options.listener(event);
   };
+
+  /** Makes sure that the next reply, or a pause, can be written down. */
+  reserveRoom(): void {
+    keepReserve(this.#dir);
+  }
 
   /** For text that is about to be cut: half a secret would no longer be found. */
   mask(text: string): string {
@@ -83,6 +91,16 @@ export class Trace {
 
   readImage(name: string): Buffer {
     return readFileSync(imageFile(this.#dir, this.session, name));
+  }
+
+  #writeFromReserve(event: TraceEvent): void {
+    try {
+      this.#write(event);
+    } catch (error) {
+      if (!isDiskFull(error)) throw error;
+      freeReserve(this.#dir);
+      this.#write(event);
+    }
   }
 
   #write(value: object): void {

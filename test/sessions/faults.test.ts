@@ -11,9 +11,9 @@ test("kills, API faults, torn traces and lost workspaces do no harm", async () =
 });
 
 test("a full disk is named as such, and costs no attempt", async () => {
-  const { tries, outcomes, uncommitted } = await fillDisk({ stepKb: 32, workspaces: false });
+  const { tries, requests, outcomes, uncommitted } = await fillDisk({ stepKb: 32, workspaces: false });
   expect(tries.pop()).toMatch(/^[03]$/);
   expect(tries.length).toBeGreaterThan(1);
   for (const failure of tries) expect(failure).toMatch(/^2 error: the disk is full/);
-  expect([outcomes, uncommitted]).toEqual([["passed"], ""]);
+  expect([requests, outcomes, uncommitted]).toEqual([2, ["passed"], ""]);
 });

@@ -45,9 +45,17 @@ export async function audit({ dir, env, features, tips, served }: Run) {
   const traces = join(dir, ".lha/local/traces");
   const replies = listTraces(traces).flatMap((id) => readTrace(traces, id).filter((event) => event.type === "reply"));
   const whole = replies.filter(({ discarded }) => !discarded);
-  const texts = new Set(whole.flatMap(({ content }) => content.map((block) => block.text)));
-  const kept = served.filter(({ text }) => texts.has(text));
-  const lost = served.filter(({ text }) => !texts.has(text));
+  const sessionOf = new Map(whole.flatMap(({ content, session }) => content.map((block) => [block.text, session])));
+  const kept = served.filter(({ text }) => sessionOf.has(text));
+  const lost = served.filter(({ text }) => !sessionOf.has(text));
+  const failed = records.filter(({ outcome }) => outcome === "failed").map(({ id }) => id);
+  const repeats = kept.flatMap(({ text, asked }, at) => {
+    const earlier = kept.slice(0, at).findLast((other) => other.asked === asked);
+    if (!earlier) return [];
+    // The attempt after a failed one is new work, though its reviewer may be shown the very same.
+    const [before, now] = [sessionOf.get(earlier.text), sessionOf.get(text)];
+    return { text, isNewAttempt: before !== now && failed.includes(before) };
+  });
   const verdicts = whole.filter(({ agent }) => agent.startsWith("reviewer")).map(({ session }) => session);
   const uncounted = replies.length - records.reduce((sum, { steps }) => sum + steps, 0);
   const verify = await lha(dir, ["verify"], env);
@@ -57,7 +65,8 @@ export async function audit({ dir, env, features, tips, served }: Run) {
     figures: {
       replies: served.length,
       repliesLostInFlight: lost.filter(({ inFlight }) => inFlight).length,
-      attemptsFailedByCrashes: records.filter(({ outcome }) => outcome === "failed").length,
+      attemptsFailedByCrashes: failed.length,
+      requestsRepeatedByNextAttempt: repeats.filter(({ isNewAttempt }) => isNewAttempt).length,
     },
     harm: {
       lostCommits: [
@@ -71,9 +80,7 @@ export async function audit({ dir, env, features, tips, served }: Run) {
       ],
       repliesPaidTwice: [
         ...lost.filter(({ inFlight }) => !inFlight).map(({ text }) => `${text} was lost`),
-        ...kept
-          .filter(({ asked }, at) => kept.findIndex((other) => other.asked === asked) < at)
-          .map(({ text }) => text),
+        ...repeats.filter(({ isNewAttempt }) => !isNewAttempt).map(({ text }) => text),
         ...verdicts.filter((session, at) => verdicts.indexOf(session) < at).map((session) => `review of ${session}`),
       ],
       uncountedSpend: uncounted === 0 ? [] : [`${uncounted} replies are in no record`],

@@ -69,8 +69,8 @@ export async function faultRun({ seed, features, kills, faultRate, log }: FaultP
     const built = userGit(dir, "ls-tree", "-r", "--name-only", "HEAD").match(/^items\//gm)?.length ?? 0;
     const servedBefore = served.length;
     const child = lha(dir, ["run", "a shelf", "--features", String(features), "--json"], env);
-    // The first tenth of the kills is for init and the first feature, and the rest is spread over all the others.
-    const needsProgress = done.kills / kills > 0.1 + (0.9 * built) / features + 1 / kills;
+    // The first tenth of the kills is for init and the first feature, and the rest is spread over all but the last few.
+    const needsProgress = done.kills / kills > 0.1 + (0.95 * built) / features + 1 / kills;
     const kill = done.kills < kills ? await killer.strike(child, needsProgress) : undefined;
     const { exitCode, stderr } = await child;
     tips.push(userGit(dir, "rev-parse", "HEAD"));

@@ -6,9 +6,11 @@ import { scratch } from "../../support/scratch.ts";
 import { buildAtOnce, makeCheapProject } from "./cheap-project.ts";
 
 // Each try has more room than the last and goes on where that one stopped, so the disk fills at every stage in turn.
+// lha has its reserve by then, as on a disk that fills in the course of a run.
 const SCRIPT = `
 cp -a "$PROJECT" "$DISK/project" && cd "$DISK/project" || exit
 for ((free = 0; free < 4000; free += STEP_KB)); do
+  mkdir -p .lha/local/traces && head -c 128K /dev/zero > .lha/local/traces/.reserve
   cat /dev/zero > "$DISK/ballast" 2> /dev/null
   truncate --size=-$((free))K "$DISK/ballast"
   said=$("$NODE" "$BIN" code 2>&1)

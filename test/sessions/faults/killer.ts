@@ -35,7 +35,9 @@ export class Killer {
   /** With `needsProgress`, events count only from the next landing. Gives nothing if lha ended by itself. */
   async strike(child: ReturnType<typeof lha>, needsProgress: boolean): Promise<Kill | undefined> {
     const [aim, share, powerCut] = [this.#random(), this.#random(), this.#random() < 0.25];
-    let countdown = Math.max(0, Math.floor(needsProgress ? aim * 30 - 15 : aim * 20 - 2));
+    // An init has few events, and would be over after a kill or two.
+    const reach = this.#inInit ? 8 : 20;
+    let countdown = Math.max(0, Math.floor(needsProgress ? aim * 30 - 15 : aim * reach - 2));
     let counting = !needsProgress;
     let last = { label: "start", at: performance.now() };
     let timer: NodeJS.Timeout | undefined;
