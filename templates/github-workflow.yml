@@ -49,7 +49,7 @@ jobs:
         env:
           LHA_SOURCE: ${{ vars.LHA_SOURCE }}
         run: |
-          npm install --global "${LHA_SOURCE:?Set the repository variable LHA_SOURCE to a git URL or a tarball of lha.}"
+          npm install --global --install-links "${LHA_SOURCE:?Set the repository variable LHA_SOURCE to a git URL or a tarball of lha.}"
           sudo apt-get update -q
           sudo apt-get install -qy bubblewrap
           # Ubuntu 24.04 denies bubblewrap its user namespace until this is off.

@@ -9,7 +9,7 @@ export interface WrittenReply {
 
 export const REPLY_FORMAT = `A reply is any text, then any number of tool calls:
   @@call TOOL {"field": "value"}   starts a call. The JSON may run over several lines, or be left out
-  @@text FIELD                     the lines up to the next @@ line are that field's value, with no escaping
+  @@text FIELD                     the lines up to the next @@ line are one more field of that call, with no escaping
 Line breaks at the end of a @@text value are dropped, except that "content" keeps one. Write \\@@ for a line that begins with @@.`;
 
 interface Section {

@@ -33,13 +33,8 @@ export function writeRequest(dir: string, exchange: Exchange, request: WireReque
 
   const fresh = blocks.slice(known.blocks);
   // A continued conversation begins with the reader's own last reply.
-  const start = known.from
-    ? Math.max(
-        0,
-        fresh.findIndex(({ role }) => role !== "assistant"),
-      )
-    : 0;
-  const sections = fresh.slice(start).map(({ role, block }) => {
+  const own = known.from ? fresh.findIndex(({ role }) => role !== "assistant") : 0;
+  const sections = fresh.slice(Math.max(0, own)).map(({ role, block }) => {
     if (block.type !== "tool_result") return section(role === "assistant" ? "you, earlier" : "message", show(block));
     return section(`${block.is_error ? "ERROR from" : "result of"} ${toolNames.get(block.tool_use_id)}`, show(block));
   });
@@ -66,7 +61,10 @@ function head(dir: string, { system, tools = [] }: WireRequest, { headFrom }: Kn
   return [
     section("system prompt", wireText(system)),
     section("tools", definitions.join("\n") || "None."),
-    section("how to reply", REPLY_FORMAT),
+    section(
+      "how to reply",
+      `${REPLY_FORMAT}\nA reply that ends the work gets no answer. Others may answer the requests whose numbers you do not see.`,
+    ),
   ];
 }
 

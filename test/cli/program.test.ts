@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import { Command } from "commander";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { commandIn } from "../../src/cli/command-name.ts";
@@ -20,6 +21,22 @@ test("--help lists every command", async () => {
   const { stdout, exitCode } = await lha(scratch(), ["--help"]);
   expect(exitCode).toBe(0);
   expect(COMMANDS.filter((name) => !stdout.includes(`\n  ${name} `))).toEqual([]);
+});
+
+test("the help of every command and subcommand has an example", async () => {
+  const withoutExample: string[] = [];
+  const visit = (command: Command, name: string) => {
+    let help = "";
+    command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
+    if (!new RegExp(`Examples?:\\n(.*\\n)*.*\\blha ${name}\\b`).test(help)) withoutExample.push(name);
+    for (const inner of command.commands) visit(inner, `${name} ${inner.name()}`);
+  };
+  for (const name of COMMANDS) {
+    const command = new Command(name);
+    (await import(`../../src/cli/commands/${name}.ts`)).define(command, () => async () => {});
+    visit(command, name);
+  }
+  expect(withoutExample).toEqual([]);
 });
 
 test("a command's help has its options and an example, either way round", async () => {

@@ -168,7 +168,7 @@ test("the file stays small however many screenshots there are, and keeps the new
 test.each([
   [".lha/checks", /one of the project's own files/],
   [FILES.plan, /one of the project's own files/],
-  [".gitignore/report.html", /cannot write the report/],
+  [".gitignore/report.html", /cannot write .*report.html/],
 ])("--out %s is refused", async (out, cause) => {
   const result = await lha(sampleProject({ features: 1, passing: 0 }), ["report", "--out", out]);
   expect(result).toMatchObject({ exitCode: 2, stderr: expect.stringMatching(cause) });

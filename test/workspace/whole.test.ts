@@ -24,6 +24,7 @@ function homeWith(project: Record<string, string>) {
     bundle: true,
     format: "esm",
     platform: "node",
+    mainFields: ["module", "main"],
     banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
   });
   return home;

@@ -1,4 +1,5 @@
 import { git, gitList } from "../../platform/git.ts";
+import { SESSION_TRAILER } from "../../platform/git-log.ts";
 import { oneLine } from "../../platform/text.ts";
 import { isStatePath } from "../../project/layout.ts";
 import type { Repository } from "../branch/repository.ts";
@@ -12,8 +13,8 @@ const MOST_FILES = 12;
 const OVERHEAD_BYTES = 100;
 
 /**
- * Whole files, as many as fit, which saves the coder the reply in which it would ask for them. Those that recent commits
- * changed most come first: the next feature is likeliest to change them too.
+ * Whole files, as many as fit, which saves the coder the reply in which it would ask for them. They are those that
+ * recent sessions changed most, since the next is likeliest to change them too. The user's other files are never sent unasked.
  */
 export async function filesSection({ services, job }: Session, maxBytes: number): Promise<string> {
   const { repository } = services;
@@ -38,8 +39,9 @@ export async function filesSection({ services, job }: Session, maxBytes: number)
 
 async function busiestPaths(repository: Repository, base: string): Promise<string[]> {
   const format = ["--format=", "--name-only", "--relative", "--no-renames", "--no-show-signature", "-z"];
+  const ofSessions = [`--grep=^${SESSION_TRAILER}: `, `--max-count=${RECENT_COMMITS}`];
   const counts = new Map<string, number>();
-  for (const path of await gitList(repository, ["log", ...format, `--max-count=${RECENT_COMMITS}`, base, "--"])) {
+  for (const path of await gitList(repository, ["log", ...format, ...ofSessions, base, "--"])) {
     counts.set(path, (counts.get(path) ?? 0) + 1);
   }
   return [...counts].sort((a, b) => b[1] - a[1]).map(([path]) => path);

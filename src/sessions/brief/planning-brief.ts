@@ -2,6 +2,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { describeHits } from "../../memory/hits.ts";
 import { git, tryGit } from "../../platform/git.ts";
+import { readTemplate } from "../../platform/paths.ts";
+import { findProgram } from "../../platform/programs.ts";
+import type { Env } from "../../platform/settings.ts";
 import { clip, oneLine } from "../../platform/text.ts";
 import { excerptSpec } from "../../project/excerpt.ts";
 import { nextIds } from "../../project/plan/edit.ts";
@@ -12,6 +15,7 @@ import type { Session } from "../session.ts";
 import { commitsSection, fitLines, guidanceSection, notesSection, section, treeSection } from "./sections.ts";
 
 const REQUEST_BYTES = 60_000;
+const TOOLCHAINS = "npm pnpm yarn bun python3 uv go cargo java ruby php gcc make".split(" ");
 
 /** The brief of `init`, or with a `plan` that of `add`. */
 export async function writePlanningBrief(session: Session, plan: Plan | undefined): Promise<string> {
@@ -25,7 +29,8 @@ export async function writePlanningBrief(session: Session, plan: Plan | undefine
   return [
     section("The user's request", describeRequest(session, text), REQUEST_BYTES + 500),
     section("Size", features !== undefined && `Plan exactly ${features} features.`, 100),
-    section("The folder", !plan && !tree && "It is a new project. Only a .gitignore is there.", 100),
+    section("The folder", !plan && !tree && describeNewFolder(), 500),
+    section("This machine", !plan && describeMachine(services.settings.env), 300),
     section(`The plan so far. The next id is ${nextIds(plan, 1)[0]}`, fitLines(listed, 14_000), 14_000),
     section(`Specification (${spec?.file})`, spec && spec.text !== text && excerptSpec(spec, text, 8000), 8000),
     notesSection(dir),
@@ -47,6 +52,16 @@ export function requestFile({ workspace }: Session): string {
 function describeRequest(session: Session, text: string): string {
   if (Buffer.byteLength(text) <= REQUEST_BYTES) return text;
   return `This is only its start. Read all of it in ${requestFile(session)}.\n\n${clip(text, REQUEST_BYTES)}`;
+}
+
+function describeNewFolder(): string {
+  const ignored = readTemplate("gitignore").match(/^[^#\n].*/gm) ?? [];
+  return `It is a new project. Only a .gitignore is there, with: ${ignored.join(" ")}`;
+}
+
+function describeMachine(env: Env): string {
+  const others = TOOLCHAINS.filter((name) => findProgram(name, env));
+  return `${process.platform}, with Node ${process.version}${others.length > 0 ? ` and ${others.join(", ")}` : ""}.`;
 }
 
 /** Hooks are not cloned, so the model could not find this one itself. It is read, never run. */

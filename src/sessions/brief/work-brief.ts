@@ -1,5 +1,5 @@
-import { formatCheck, formatFlow, type Suite } from "../../checks/suite.ts";
-import { describeHits } from "../../memory/hits.ts";
+import { formatCheck, type Suite } from "../../checks/suite.ts";
+import { describeHits, type Hit } from "../../memory/hits.ts";
 import { clip, oneLine } from "../../platform/text.ts";
 import { excerptSpec } from "../../project/excerpt.ts";
 import { type Project, readProject } from "../../project/project.ts";
@@ -22,6 +22,7 @@ import {
 
 /** With the system prompt and the tools, this keeps a first request under 48 KB however large the project. */
 const BRIEF_BYTES = 30_000;
+const MEMORIES = 6;
 
 /** All that a coder or a specialist needs to begin. The specification gets the room that the rest leaves, and files what is left then. */
 export async function writeWorkBrief(session: Session, suite: Suite): Promise<string> {
@@ -30,7 +31,7 @@ export async function writeWorkBrief(session: Session, suite: Suite): Promise<st
   const status = statusOf(project);
   const query = job.feature ? [job.feature.description, ...job.feature.steps].join("\n") : (job.trouble ?? job.title);
   const [recalled, attempts, tree, commits] = await Promise.all([
-    services.memory.recall(clip(job.feature?.description ?? query, 1000), 6),
+    services.memory.recall(clip(job.feature?.description ?? query, 1000), 2 * MEMORIES),
     attemptsSection(session, project),
     treeSection(session, 2500),
     commitsSection(session),
@@ -47,9 +48,11 @@ export async function writeWorkBrief(session: Session, suite: Suite): Promise<st
     notesSection(project.dir),
     guidanceSection(project.dir),
   ].join("");
+  const progress = section("Progress", describeProgress(project, status), 1500);
+  const news = recalled.hits.filter((hit) => !isTold(hit, progress + commits)).slice(0, MEMORIES);
   const state = [
-    section("From memory", describeHits(recalled.hits, 2000), 2000),
-    section("Progress", describeProgress(project, status), 1500),
+    section("From memory", describeHits(news, 2000), 2000),
+    progress,
     section("How lha runs the app", describeSetUp(project, suite), 1500),
     tree,
     commits,
@@ -81,6 +84,11 @@ export function describeTask({ kind, feature, role }: Job): string {
   return `${lead}\n${describeFeature(feature)}`;
 }
 
+/** Whether a summary or a commit stands in `told` down to its last words. */
+function isTold({ kind, text }: Hit, told: string): boolean {
+  return (kind === "summary" || kind === "commit") && told.includes(text.replace(/\s+/g, " ").slice(-40));
+}
+
 function describeProgress({ records }: Project, { counts, features }: Status): string {
   const recent = records.filter(({ outcome }) => outcome === "passed" || outcome === "done").slice(-3);
   const lines = recent.reverse().map(({ summary }) => `- ${oneLine(summary, 450)}`);
@@ -98,7 +106,8 @@ function describeSetUp({ config }: Project, { flows }: Suite): string {
     app !== false && app.url !== undefined && `It must answer at ${app.url}.`,
     test.length > 0 && `Test commands: ${test.join("; ")}`,
     flows.size > 0 && `Flows, in .lha/flows/: ${[...flows.keys()].join(", ")}`,
-    setup && `The setup flow runs before every check:\n${formatFlow(setup)}`,
+    setup && `The setup flow runs before every check: ${JSON.stringify(setup)}`,
+    ...[...flows].map(([name, steps]) => steps !== setup && `The flow ${name}: ${JSON.stringify(steps)}`),
   ]
     .filter((line) => typeof line === "string")
     .join("\n");

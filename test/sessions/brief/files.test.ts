@@ -8,7 +8,7 @@ import type { Session } from "../../../src/sessions/session.ts";
 import { commitAll } from "../../support/lha.ts";
 import { scratch, scratchEnv, writeFiles } from "../../support/scratch.ts";
 
-test("a brief holds the committed code that changes most, whole and within its room", async () => {
+test("a brief holds the code that sessions change most, whole and within its room", async () => {
   const root = scratch({
     "outside.js": "not the project's",
     "app/calm.js": "calm".repeat(100),
@@ -19,8 +19,10 @@ test("a brief holds the committed code that changes most, whole and within its r
     "app/spec.md": "A shelf.",
   });
   symlinkSync("/etc/hostname", join(root, "app/link.js"));
-  commitAll(root);
+  commitAll(root, "Plan\n\nLha-Session: one");
   writeFiles(root, { "app/busy.js": "busy".repeat(100) });
+  commitAll(root, "F001\n\nLha-Session: two");
+  writeFiles(root, { "app/mine.js": "a person's" });
   const base = commitAll(root);
   writeFiles(root, { "app/busy.js": "uncommitted" });
   const repository = await openRepository(join(root, "app"), scratchEnv());
