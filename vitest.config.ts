@@ -1,4 +1,15 @@
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
+
+/** These run whole sessions. Started last, they would leave a core idle at the end. */
+const SLOW = /\/test\/(cli\/demo|sessions\/(gate\/)?[\w-]+\.test|evals\/(run|coders))/;
+
+class SlowFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    const rank = ({ moduleId }: TestSpecification) => Number(!SLOW.test(moduleId));
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
 
 export default defineConfig({
   test: {
@@ -8,5 +19,6 @@ export default defineConfig({
     testTimeout: 240_000,
     hookTimeout: 240_000,
     maxWorkers: 3,
+    sequence: { sequencer: SlowFirst },
   },
 });

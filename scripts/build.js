@@ -9,8 +9,21 @@ const root = join(import.meta.dirname, "..");
 const dist = join(root, "dist");
 const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 
-// `lha status` needs these, and Node loads one file much faster than a package of a hundred.
-const inlined = ["commander", "jsonc-parser", "picocolors", "zod"];
+// Every command, or every session, needs these, and Node loads one file much faster than a package of a hundred.
+const inlined = [
+  ...["commander", "jsonc-parser", "picocolors", "zod"],
+  ...[
+    "@anthropic-ai/sdk",
+    "execa",
+    "fast-png",
+    "log-update",
+    "minisearch",
+    "p-limit",
+    "puppeteer-core",
+    "simple-git",
+    "yaml",
+  ],
+];
 const workers = readdirSync(join(root, "src"), { recursive: true }).filter((file) => file.endsWith(".worker.ts"));
 
 const bundles = await Promise.all([buildEntry(), buildCommands(), buildStatus(), buildPageScript()]).catch((error) => {

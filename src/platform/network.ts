@@ -1,4 +1,4 @@
-import { EnvHttpProxyAgent, fetch as undiciFetch } from "undici";
+import type { Dispatcher } from "undici";
 import type { Env } from "./settings.ts";
 
 /** A `fetch` that honours HTTPS_PROXY, HTTP_PROXY and NO_PROXY, which Node's own does not. Loopback goes direct. */
@@ -7,11 +7,17 @@ export function proxiedFetch(env: Env): typeof fetch {
   const httpsProxy = env.https_proxy || env.HTTPS_PROXY;
   if (!httpProxy && !httpsProxy) return fetch;
   const noProxy = env.no_proxy || env.NO_PROXY || "";
-  const dispatcher = new EnvHttpProxyAgent({
+  const options = {
     httpProxy,
     httpsProxy,
     noProxy: noProxy === "*" ? noProxy : `${noProxy},localhost,127.0.0.1,[::1]`,
-  });
+  };
+  let dispatcher: Dispatcher | undefined;
+  const send = async (url: string, init?: object): Promise<unknown> => {
+    const undici = await import("undici");
+    dispatcher ??= new undici.EnvHttpProxyAgent(options);
+    return undici.fetch(url, { ...init, dispatcher });
+  };
   // undici's types and Node's describe the same objects under different names.
-  return ((url: string, init?: object) => undiciFetch(url, { ...init, dispatcher })) as unknown as typeof fetch;
+  return send as typeof fetch;
 }
