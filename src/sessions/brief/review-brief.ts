@@ -50,7 +50,7 @@ export async function writeReviewBrief(session: Session, evidence: Evidence): Pr
       4000,
     ),
     section("Also replayed, with no regression", proof.guarded, 200),
-    section("Deserves suspicion", suspicionsOf(session, evidence, patch).join("\n"), 4000),
+    section("Deserves suspicion", suspicionsOf(session, evidence, patch).join("\n") || "lha saw nothing.", 4000),
     section("Amendments to stored checks", describeAmendments(dir, amendmentsOf(entry.draft)), 60_000),
     section(
       "lha's timing",
