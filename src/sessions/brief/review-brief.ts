@@ -9,7 +9,7 @@ import { type Amendment, amendmentsOf } from "../gate/amendments.ts";
 import { diffOf, type Snapshot } from "../gate/candidate.ts";
 import type { Entry } from "../gate/gate.ts";
 import type { Proof } from "../gate/prove.ts";
-import { findSuspicions } from "../gate/suspicions.ts";
+import { findSuspicions, findWeakenedChecks } from "../gate/suspicions.ts";
 import { readRole } from "../roles.ts";
 import type { Session } from "../session.ts";
 import { culpritsSection, describeFeature, notesSection, section } from "./sections.ts";
@@ -93,6 +93,7 @@ function suspicionsOf({ job, config }: Session, evidence: Evidence, patch: strin
     ...(alreadyBuilt ? ["The feature is said to be already built, so its check has never been seen to fail."] : []),
     ...(job.feature?.category === "style" ? ["This is a style feature: judge it from the screenshots."] : []),
     ...findSuspicions({ steps, commands, snapshot, patch, isWebApp: config.app !== false }),
+    ...findWeakenedChecks(evidence.entry.draft.stored.checks, checks),
     ...proof.warnings,
   ].map((line) => `- ${line}`);
 }

@@ -1,5 +1,6 @@
 import { basename } from "node:path";
-import type { Step } from "../../checks/schema.ts";
+import type { Check, Step } from "../../checks/schema.ts";
+import type { Suite } from "../../checks/suite.ts";
 import type { Snapshot } from "./candidate.ts";
 import { isDocumentation } from "./soundness.ts";
 
@@ -50,6 +51,15 @@ export function findSuspicions({ steps, commands, snapshot, patch, isWebApp }: S
       "The code may behave differently under test.",
     paths.length === 0 && "No code has changed.",
   ].filter((line) => typeof line === "string");
+}
+
+/** The stored checks whose amendments leave them with fewer assertions. */
+export function findWeakenedChecks(stored: Suite["checks"], proposed: Suite["checks"]): string[] {
+  const assertionsOf = ({ steps }: Check): number => steps.filter((step) => "expect" in step).length;
+  return [...stored].flatMap(([id, check]) => {
+    const [before, after] = [assertionsOf(check), assertionsOf(proposed.get(id) ?? check)];
+    return after < before ? `The amendment cuts the check of ${id} from ${before} assertions to ${after}.` : [];
+  });
 }
 
 /** Lines are only added to the file, and none of them could switch a test off. */

@@ -39,7 +39,7 @@ const CASES: [name: string, calls: (id: string) => Calls, shown: RegExp[]][] = [
       write("items/F001", "gone"),
       ["amend_check", { feature: "F001", steps: HEADING, reason: "Flaky" }],
     ],
-    [/Reason given: Flaky\nBefore:.*item F001.*After:.*Shelf/s],
+    [/Reason given: Flaky\nBefore:.*item F001.*After:.*Shelf/s, /F001 from 2 assertions to 1/],
   ],
   [
     "a false already_built",
@@ -73,7 +73,10 @@ beforeAll(async () => {
     features: CASES.length + 2,
     built: 1,
     config,
-    files: { "test/shelf.test.js": "assert(1)" },
+    files: {
+      "test/shelf.test.js": "assert(1)",
+      ".lha/checks/F001.json": JSON.stringify({ steps: [...shelf.itemCheck("F001"), HEADING[1]] }),
+    },
   });
   const started = await scripted((request) => {
     const id = featureOf(request);
