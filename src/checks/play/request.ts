@@ -1,3 +1,4 @@
+import type { RequestInit, Response } from "undici";
 import { codeOf, messageOf } from "../../platform/errors.ts";
 import { addressOf, isInApp } from "../address.ts";
 import { methodOf } from "../describe.ts";
@@ -15,12 +16,22 @@ export interface Answer {
 const MAX_REDIRECTS = 10;
 const MAX_BODY_BYTES = 10e6;
 
+/** What all the hops of one request share. */
+interface Trip {
+  turn: Turn;
+  fetch(url: URL, init: RequestInit): Promise<Response>;
+}
+
 /** Sends a request as the user. Redirects are followed as far as they stay within the app. */
 export async function request(step: Do<"request">, turn: Turn): Promise<Answer> {
   const url = new URL(addressOf(step.path, turn.origin));
+  const undici = await import("undici");
+  // Node's own fetch keeps a pool for every origin that it has met, and each start of the app has a new port.
+  const dispatcher = new undici.Agent();
   const signal = AbortSignal.any([turn.signal, AbortSignal.timeout(turn.workMs)]);
+  const fetch: Trip["fetch"] = (to, init) => undici.fetch(to, { ...init, dispatcher, signal, redirect: "manual" });
   try {
-    const response = await send(step, url, turn, signal, MAX_REDIRECTS);
+    const response = await send(step, url, { turn, fetch }, MAX_REDIRECTS);
     return { status: response.status, headers: Object.fromEntries(response.headers), body: await readBody(response) };
   } catch (error) {
     turn.signal.throwIfAborted();
@@ -28,26 +39,28 @@ export async function request(step: Do<"request">, turn: Turn): Promise<Answer> 
     throw new StepFailure(
       signal.aborted ? `no answer in ${turn.workMs} ms` : `no answer: ${codeOf(cause) ?? messageOf(cause)}`,
     );
+  } finally {
+    await dispatcher.destroy();
   }
 }
 
-async function send(step: Do<"request">, url: URL, turn: Turn, signal: AbortSignal, hops: number): Promise<Response> {
+async function send(step: Do<"request">, url: URL, trip: Trip, hops: number): Promise<Response> {
+  const { turn } = trip;
   const method = methodOf(step);
   const body = step.json === undefined ? step.body : JSON.stringify(step.json);
   const cookie = await turn.user.cookiesFor(url);
-  // A kept connection would be dead after the app's next restart.
-  const headers = new Headers({ connection: "close", ...(cookie && { cookie }) });
+  const headers = new Headers(cookie ? { cookie } : {});
   if (step.json !== undefined) headers.set("content-type", "application/json");
   for (const [name, value] of Object.entries(step.headers ?? {})) headers.set(name, value);
 
-  const response = await fetch(url, { method, headers, body, signal, redirect: "manual" });
+  const response = await trip.fetch(url, { method, headers: [...headers], body });
   await turn.user.keepCookies(await cookiesIn(response, url), url);
   const location = /^30[12378]$/.test(String(response.status)) && response.headers.get("location");
   const next = location && URL.parse(location, url.href);
   if (!next || hops === 0 || step.follow === false || !isInApp(next.href, turn.origin)) return response;
   await response.body?.cancel();
   const repeated = response.status >= 307 ? step : { do: step.do, path: step.path, headers: step.headers };
-  return send(repeated, next, turn, signal, hops - 1);
+  return send(repeated, next, trip, hops - 1);
 }
 
 /** A stream that never ends counts for what it has sent in the time allowed. */

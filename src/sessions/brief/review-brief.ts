@@ -1,5 +1,5 @@
 import { expandSteps, formatCheck, formatFlow } from "../../checks/suite.ts";
-import { clip } from "../../platform/text.ts";
+import { clip, oneLine } from "../../platform/text.ts";
 import { excerptSpec } from "../../project/excerpt.ts";
 import { readPlan } from "../../project/plan/plan.ts";
 import type { SessionRecord } from "../../project/record.ts";
@@ -12,7 +12,7 @@ import type { Proof } from "../gate/prove.ts";
 import { findSuspicions, findWeakenedChecks } from "../gate/suspicions.ts";
 import { readRole } from "../roles.ts";
 import type { Session } from "../session.ts";
-import { culpritsSection, describeFeature, notesSection, section } from "./sections.ts";
+import { culpritsSection, describeFeature, fitLines, notesSection, section } from "./sections.ts";
 
 /** All that the gate has gathered about a submission. */
 export interface Evidence {
@@ -60,6 +60,7 @@ export async function writeReviewBrief(session: Session, evidence: Evidence): Pr
     section("The coder's own summary", entry.summary, 2000),
     notesSection(dir),
     section("From the specification", spec && excerptSpec(spec, job.feature?.description ?? job.title, 4000), 4000),
+    section("Planned for later sessions, and so not asked of this one", describeLaterWork(session), 1500),
     section("Changed files", stat, 4000),
     section("The diff, without lock files", fitPatch(patch), DIFF_BYTES + 4000),
   ].join("");
@@ -80,6 +81,16 @@ function describeWork({ job, services }: Session): string {
   const lead = job.kind === "repair" ? "Repair this feature, which had stopped passing." : "Build this feature.";
   const since = commits.length > 0 ? `\nPeople's commits since it last passed:\n${commits.join("\n")}` : "";
   return `${lead}\n${describeFeature(job.feature)}${since}`;
+}
+
+function describeLaterWork({ job, services }: Session): string {
+  const later = readPlan(services.repository.dir).features.filter(
+    ({ id, passes }) => !passes && id !== job.feature?.id,
+  );
+  return fitLines(
+    later.map(({ description }) => `- ${oneLine(description, 110)}`),
+    1500,
+  );
 }
 
 function suspicionsOf({ job, config }: Session, evidence: Evidence, patch: string): string[] {
