@@ -84,7 +84,7 @@ function describeRecord(record: SessionRecord): string[] {
   const session = kind === "decision" ? "" : `, ${describeCost(record)} (lha trace ${id})`;
   const details = labelled({
     Question: outcome === "asked" ? record.question : undefined,
-    [outcome === "answered" ? "Answer" : "Summary"]: summary,
+    [outcome === "answered" ? "Answer" : "Summary"]: summary === record.question ? undefined : summary,
     Reviewer: verdict && `${verdict.approve ? "approved" : "refused"}: ${verdict.reason}`,
     Reflection: record.reflection,
     Added: record.added?.join(", "),

@@ -1,7 +1,6 @@
 import { LhaError } from "../../platform/errors.ts";
 import { maskSecrets } from "../../platform/secrets.ts";
 import type { Settings } from "../../platform/settings.ts";
-import { oneLine } from "../../platform/text.ts";
 import { type Note, notesChanges, readNotes } from "../../project/notes.ts";
 import { openRepository } from "../branch/repository.ts";
 import { commitState, withBranch } from "../branch/transaction.ts";
@@ -24,7 +23,8 @@ export async function addNote(dir: string, settings: Settings, words: string): P
     if (known) return known;
     const note = { id: Math.max(0, ...notes.map(({ id }) => id)) + 1, text, added: new Date().toISOString() };
     assertFits([...notes, note]);
-    const message = `Add a note: ${oneLine(text, 60)}`;
+    // Briefs list recent commits, so a message that quoted the note would go on steering after its removal.
+    const message = `Add note ${note.id}`;
     await commitState(repository, () => ({ changes: notesChanges([...notes, note]), message }));
     return note;
   });
@@ -35,7 +35,7 @@ export async function removeNote(dir: string, settings: Settings, id: number): P
   if (!note) throw new LhaError(`there is no note ${id}`, "See the notes and their numbers with: lha note --list");
   await commitState(await openRepository(dir, settings.env), () => ({
     changes: notesChanges(readNotes(dir).filter((other) => other.id !== id)),
-    message: `Remove a note: ${oneLine(note.text, 60)}`,
+    message: `Remove note ${id}`,
   }));
   return note;
 }
