@@ -10,7 +10,7 @@ import { withNotices } from "../../src/views/notices.ts";
 const settings = { ...readSettings(process.env, import.meta.dirname), milvus: undefined };
 const config = memoryConfigSchema.parse({});
 
-const results = await withNotices((notify) => {
+const results = await withNotices(process.env, (notify) => {
   const browser = new Browser(settings, notify);
   return Promise.allSettled([
     browser.ready().finally(() => browser.close()),
