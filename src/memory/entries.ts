@@ -1,6 +1,7 @@
 import type { Commit } from "../platform/git-log.ts";
 import { clip, printable } from "../platform/text.ts";
 import type { SessionRecord } from "../project/record.ts";
+import { tellsSomething } from "../project/record.ts";
 import { CURATING, type Curated } from "./curated.ts";
 import { digest } from "./digest.ts";
 import { groupDuplicates } from "./duplicates.ts";
@@ -102,11 +103,6 @@ function progressEntries(progress: string): Entry[] {
     }
   }
   return texts.reverse().map((text) => ({ id: digest("progress", tidy(text)), kind: "summary", text: tidy(text) }));
-}
-
-/** Of the sessions and decisions, those that leave something worth recalling. */
-export function tellsSomething({ kind, outcome }: SessionRecord): boolean {
-  return kind === "decision" ? outcome === "answered" : outcome !== "interrupted";
 }
 
 function tidy(text: string): string {

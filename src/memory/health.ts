@@ -6,8 +6,8 @@ import { plural } from "../platform/text.ts";
 import { readConfig } from "../project/config.ts";
 import type { MemoryConfig } from "../project/memory-config.ts";
 import type { SessionRecord } from "../project/record.ts";
+import { tellsSomething } from "../project/record.ts";
 import { digest } from "./digest.ts";
-import { tellsSomething } from "./entries.ts";
 import { checkoutIdentity } from "./identity.ts";
 
 const healthSchema = z.object({

@@ -65,3 +65,8 @@ export const recordSchema = z.looseObject({
 });
 
 export type SessionRecord = z.infer<typeof recordSchema>;
+
+/** Of the sessions and decisions, those that leave something worth recalling. */
+export function tellsSomething({ kind, outcome }: SessionRecord): boolean {
+  return kind === "decision" ? outcome === "answered" : outcome !== "interrupted";
+}
