@@ -33,8 +33,10 @@ export function addFeaturesTool(draft: Draft, rules: AdditionRules): Tool {
     name: "add_features",
     description: "Append a batch of features to the plan. They get consecutive ids; depends_on names earlier ones.",
     schema: z.object({ features: z.array(feature).min(1) }),
-    async run({ features }) {
-      const earlier = draft.proposals.added;
+    repeatable: true,
+    async run({ features }, call) {
+      const { added, addedBy } = draft.proposals;
+      const earlier = addedBy === call.id ? added.slice(0, -features.length) : added;
       const room = (rules.most ?? Number.POSITIVE_INFINITY) - earlier.length;
       if (features.length > room) throw new Error(`Nothing was added: there is room for only ${room} more.`);
       const ids = nextIds(rules.plan, earlier.length + features.length).slice(earlier.length);
@@ -49,7 +51,7 @@ export function addFeaturesTool(draft: Draft, rules: AdditionRules): Tool {
         }
         batch.push(addition);
       }
-      draft.propose({ added: [...earlier, ...batch] });
+      draft.propose({ added: [...earlier, ...batch], addedBy: call.id });
       rules.onAdded?.(earlier.length + batch.length);
       const range = ids.length === 1 ? ids[0] : `${ids[0]} to ${ids.at(-1)}`;
       return { text: `Added ${range}. That makes ${earlier.length + batch.length} from this session.` };

@@ -19,6 +19,8 @@ export interface Proposals {
   reasons: Record<string, string>;
   alreadyBuilt: boolean;
   added: Addition[];
+  /** The tool call that added the last batch, so that a resume which repeats it adds nothing twice. */
+  addedBy?: string;
   /** The feature whose check lha times before and after the change. */
   timed?: string;
 }
