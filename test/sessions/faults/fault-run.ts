@@ -77,7 +77,9 @@ export async function faultRun({ seed, features, kills, faultRate, log }: FaultP
     log?.(`${done.kills} kills, ${built} built: ${kill ? `killed after ${kill.after}` : `exit ${exitCode}`}`);
     if (exitCode === 0) break;
     if (exitCode === 4) await lha(dir, ["feature", "retry"], env);
-    if (exitCode !== undefined && exitCode !== 7) badExits.push(`exit ${exitCode}: ${stderr.slice(-1500)}`);
+    // An init that is killed again and again at one point is a failed attempt, and the next run plans anew.
+    const isDue = exitCode === 7 || (exitCode === 1 && /attempt at the plan failed\. lha died/.test(stderr));
+    if (exitCode !== undefined && !isDue) badExits.push(`exit ${exitCode}: ${stderr.slice(-1500)}`);
     if (!kill) continue;
 
     const last = served.slice(servedBefore).at(-1);
