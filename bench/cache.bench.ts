@@ -1,10 +1,10 @@
 // The share of a session's input that is read from the prompt cache, with gates that outlast its five minutes.
 import { z } from "zod";
 import { runAgent } from "../src/agent/agent.ts";
-import { costOf, DEFAULT_MODEL } from "../src/agent/prices.ts";
 import { defineTool } from "../src/agent/tool.ts";
-import { PromptCache } from "../src/replay/cache.ts";
-import type { WireRequest } from "../src/replay/wire.ts";
+import { costOf, DEFAULT_MODEL } from "../src/model/prices.ts";
+import { PromptCache } from "../src/model-server/cache.ts";
+import type { WireRequest } from "../src/model-server/wire.ts";
 import { call, startStandIn } from "../test/support/stand-in.ts";
 import { sessionAt } from "../test/support/stand-in-session.ts";
 

@@ -2,7 +2,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
 
-const layers = "cli evals views sessions tools checks agent replay memory project workspace trace platform".split(" ");
+const layers =
+  `index.ts cli evals views operations sessions scheduler landing session gate repo tools checks agent model
+  model-server memory project workspace trace platform`.split(/\s+/);
 const src = join(import.meta.dirname, "..", "src");
 const faults = [];
 

@@ -1,3 +1,4 @@
+import type { Model } from "../model/model.ts";
 import type { Part } from "../trace/events.ts";
 import type { Trace } from "../trace/trace.ts";
 import { askAside } from "./aside.ts";
@@ -5,7 +6,6 @@ import { answerCall } from "./calls.ts";
 import { compact, needsCompaction } from "./compaction.ts";
 import { Conversation } from "./conversation.ts";
 import type { Meter } from "./meter.ts";
-import type { Model } from "./model.ts";
 import { recover } from "./recovery.ts";
 import { holdOff, requestReply } from "./reply.ts";
 import type { Effort } from "./request.ts";

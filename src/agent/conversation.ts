@@ -1,8 +1,8 @@
+import type { Outage } from "../model/model.ts";
 import type { EventOf, Part, ReplyBlock } from "../trace/events.ts";
 import type { Agent, AgentContext, AgentOutcome } from "./agent.ts";
 import { History } from "./history.ts";
 import { IMAGES_PER_RESULT, imageProblem, MAX_IMAGES } from "./images.ts";
-import type { Outage } from "./model.ts";
 import { Progress } from "./progress.ts";
 import { Size } from "./size.ts";
 import { definitionOf } from "./tool.ts";

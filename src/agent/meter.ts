@@ -1,9 +1,9 @@
 import { dollars, plural } from "../platform/text.ts";
+import { awakeMs } from "../platform/time.ts";
 import type { Config } from "../project/config.ts";
+import { assertBudget, describeTokens } from "../project/spending.ts";
 import { addSpend, NO_SPEND, type Spend, spendOf } from "../trace/spend.ts";
 import type { Trace } from "../trace/trace.ts";
-import { assertBudget, describeTokens } from "./budget.ts";
-import { awakeMs } from "./clock.ts";
 
 type Limits = Config["limits"];
 

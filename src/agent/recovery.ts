@@ -1,7 +1,7 @@
+import type { Fault } from "../model/faults.ts";
 import { LhaError } from "../platform/errors.ts";
 import { restartHistory } from "./compaction.ts";
 import type { Conversation } from "./conversation.ts";
-import type { Fault } from "./faults.ts";
 import { isThinking } from "./history.ts";
 import { backOff } from "./reply.ts";
 

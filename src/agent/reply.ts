@@ -1,12 +1,12 @@
 import { randomBytes } from "node:crypto";
+import type { Fault } from "../model/faults.ts";
+import type { Reply } from "../model/stream.ts";
 import type { ReplyBlock } from "../trace/events.ts";
 import type { AgentContext } from "./agent.ts";
 import type { Conversation } from "./conversation.ts";
-import type { Fault } from "./faults.ts";
 import { isCall, isThinking } from "./history.ts";
 import { buildRequest } from "./request.ts";
 import { pause, throwIfStopped } from "./stop.ts";
-import type { Reply } from "./stream.ts";
 
 const UNUSABLE = ["broken", "refusal", "model_context_window_exceeded", "schema_enforcement_failed"];
 

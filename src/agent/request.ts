@@ -1,13 +1,12 @@
 import type Anthropic from "@anthropic-ai/sdk";
+import type { Extra } from "../model/faults.ts";
+import type { Request } from "../model/model.ts";
 import { codeOf } from "../platform/errors.ts";
 import type { Trace } from "../trace/trace.ts";
 import type { Conversation } from "./conversation.ts";
 import type { Prompt, Turn, UserBlock } from "./history.ts";
 
 export type Effort = "low" | "medium" | "high" | "xhigh" | "max";
-/** What a request can do without, and a loosely compatible server may refuse. */
-export type Extra = "caching" | "effort" | "long_replies";
-export type Request = Anthropic.MessageCreateParamsStreaming;
 
 type Message = { role: Turn["role"]; content: Anthropic.ContentBlockParam[] };
 

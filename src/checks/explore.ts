@@ -2,7 +2,7 @@ import { clip, plural, printable } from "../platform/text.ts";
 import { placeSteps } from "./expand.ts";
 import { outlineOf, screenshotOf, section, takeComplaints } from "./play/evidence.ts";
 import { Player } from "./play/player.ts";
-import type { Stage } from "./play/turn.ts";
+import type { CheckEnvironment } from "./play/turn.ts";
 import type { Step } from "./schema.ts";
 
 export interface Exploration {
@@ -18,24 +18,24 @@ const MAX_IMAGES = 4;
 
 /** Lets a model use the app. Pages, users and saved values last between calls. */
 export class Explorer {
-  readonly #stage: () => Stage;
+  readonly #environment: () => CheckEnvironment;
   #player = new Player();
 
-  constructor(stage: () => Stage) {
-    this.#stage = stage;
+  constructor(environment: () => CheckEnvironment) {
+    this.#environment = environment;
   }
 
   /** Needs no `expect`, and runs no setup flow. With no steps, it looks at the page as it is. */
   async run(steps: Step[], options: { screenshot?: boolean; signal?: AbortSignal }): Promise<Exploration> {
-    const stage = this.#stage();
+    const environment = this.#environment();
     const player = this.#player;
-    const opens = steps.length === 0 && !player.current && stage.app.url !== undefined;
-    const placed = placeSteps({ steps: opens ? [{ do: "goto", path: "/" }] : steps, setup: false }, stage.flows);
+    const opens = steps.length === 0 && !player.current && environment.app.url !== undefined;
+    const placed = placeSteps({ steps: opens ? [{ do: "goto", path: "/" }] : steps, setup: false }, environment.flows);
     if ("problem" in placed) return { ok: false, text: placed.problem, images: [] };
 
     const { memory } = player;
     const earlier = { ...memory, variables: new Map(memory.variables), faults: takeFaults(player) };
-    const stop = await player.play(placed.steps, { ...stage, signal: options.signal ?? stage.signal });
+    const stop = await player.play(placed.steps, { ...environment, signal: options.signal ?? environment.signal });
     takeFaults(player);
     const { answer, output, variables } = memory;
     const saved = [...variables].filter(([name, value]) => earlier.variables.get(name) !== value);

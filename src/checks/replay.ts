@@ -1,7 +1,7 @@
 import { oneLine } from "../platform/text.ts";
 import type { Flows } from "./expand.ts";
 import { needsPage } from "./play/player.ts";
-import type { Stage } from "./play/turn.ts";
+import type { CheckEnvironment } from "./play/turn.ts";
 import type { CheckResult } from "./result.ts";
 import { hasStep, runCheck, usesStub } from "./run-check.ts";
 import type { Check } from "./schema.ts";
@@ -22,13 +22,13 @@ type Entry = [id: string, check: Check];
  */
 export async function replayChecks(
   checks: Map<string, Check>,
-  stage: Stage,
+  environment: CheckEnvironment,
   options: ReplayOptions,
 ): Promise<CheckResult[]> {
-  const replay = new Replay(stage, options);
+  const replay = new Replay(environment, options);
   const entries = [...checks];
   const shared = entries.filter(([, check]) => !check.fresh);
-  const alone = new Set(shared.filter(([, check]) => disturbsOthers(check, stage.flows)));
+  const alone = new Set(shared.filter(([, check]) => disturbsOthers(check, environment.flows)));
   await replay.onSharedApp(
     shared.filter((entry) => !alone.has(entry)),
     options.concurrency,
@@ -45,14 +45,14 @@ export function needsBrowser(checks: Iterable<Check>, flows: Flows): boolean {
 
 class Replay {
   readonly results = new Map<string, CheckResult>();
-  readonly #stage: Stage;
+  readonly #environment: CheckEnvironment;
   readonly #options: ReplayOptions;
   #allowance: number;
   /** Why the app does not start. It is not tried again for every check. */
   #broken: string | undefined;
 
-  constructor(stage: Stage, options: ReplayOptions) {
-    this.#stage = stage;
+  constructor(environment: CheckEnvironment, options: ReplayOptions) {
+    this.#environment = environment;
     this.#options = options;
     this.#allowance = options.maxFailures ?? Number.POSITIVE_INFINITY;
   }
@@ -60,7 +60,7 @@ class Replay {
   async onSharedApp(entries: Entry[], concurrency: number): Promise<void> {
     const queue = entries.toReversed();
     while (queue.length > 0 && this.#allowance > 0) {
-      if (!this.#stage.app.running) await this.#restart();
+      if (!this.#environment.app.running) await this.#restart();
       if (this.#broken) break;
       for (const [entry, first] of await this.#runPool(queue, concurrency)) await this.onFreshApp(entry, first);
     }
@@ -71,7 +71,7 @@ class Replay {
   async onFreshApp([id, check]: Entry, first?: string): Promise<void> {
     if (this.#allowance <= 0) return;
     await this.#restart();
-    const result = this.#broken ? this.#notRun(id) : await runCheck(id, check, this.#stage);
+    const result = this.#broken ? this.#notRun(id) : await runCheck(id, check, this.#environment);
     if (first && result.result === "pass") {
       result.warning = `it passed only on a newly started app with empty data. On the shared one: ${oneLine(first, 400)}`;
     }
@@ -83,12 +83,12 @@ class Replay {
     const failed: [Entry, string][] = [];
     const work = async (): Promise<void> => {
       for (let entry = queue.pop(); entry; entry = goesOn() ? queue.pop() : undefined) {
-        const result = await runCheck(...entry, this.#stage);
-        if (result.result === "pass" || checkProblem(entry[1], this.#stage.flows)) this.#record(result);
+        const result = await runCheck(...entry, this.#environment);
+        if (result.result === "pass" || checkProblem(entry[1], this.#environment.flows)) this.#record(result);
         else failed.push([entry, result.message]);
       }
     };
-    const goesOn = (): boolean => failed.length < this.#allowance && this.#stage.app.running;
+    const goesOn = (): boolean => failed.length < this.#allowance && this.#environment.app.running;
     // Every worker has ended, and closed its pages, before an abort is passed on.
     const ends = await Promise.allSettled(Array.from({ length: concurrency }, work));
     for (const end of ends) if (end.status === "rejected") throw end.reason;
@@ -97,7 +97,7 @@ class Replay {
 
   async #restart(): Promise<void> {
     if (this.#broken) return;
-    const started = await this.#stage.app.start({ signal: this.#stage.signal });
+    const started = await this.#environment.app.start({ signal: this.#environment.signal });
     if (!started.ok) this.#broken = started.reason;
   }
 

@@ -2,7 +2,7 @@ import { plural } from "../platform/text.ts";
 import { type Flows, type PlainStep, placeSteps } from "./expand.ts";
 import { outlineOf, screenshotOf, section, takeComplaints } from "./play/evidence.ts";
 import { Player } from "./play/player.ts";
-import type { Stage } from "./play/turn.ts";
+import type { CheckEnvironment } from "./play/turn.ts";
 import type { CheckResult } from "./result.ts";
 import type { Check } from "./schema.ts";
 import { checkProblem } from "./suite.ts";
@@ -14,21 +14,21 @@ const OUTLINE_BYTES = 1500;
 export async function runCheck(
   id: string,
   check: Check,
-  stage: Stage,
+  environment: CheckEnvironment,
   options: { screenshot?: boolean } = {},
 ): Promise<CheckResult> {
-  const placed = placeSteps(check, stage.flows);
-  const problem = checkProblem(check, stage.flows);
+  const placed = placeSteps(check, environment.flows);
+  const problem = checkProblem(check, environment.flows);
   if (problem || "problem" in placed) return { id, result: "fail", message: problem ?? "", ms: 0, looks: [] };
 
   const start = performance.now();
   const player = new Player({
     emptyClipboard: placed.steps.some(({ step }) => "expect" in step && step.expect === "clipboard"),
   });
-  const stubs = usesStub(check, stage.flows);
-  if (stubs) stage.app.stub.reset();
+  const stubs = usesStub(check, environment.flows);
+  if (stubs) environment.app.stub.reset();
   try {
-    const stop = await player.play(placed.steps, stage);
+    const stop = await player.play(placed.steps, environment);
     const common = {
       id,
       ms: Math.round(performance.now() - start),
@@ -42,13 +42,13 @@ export async function runCheck(
     const { hung, ...outcome } = stop;
     const evidence = [
       ...takeComplaints(player),
-      section("The app's last log lines", stage.app.logs(LOG_BYTES)),
+      section("The app's last log lines", environment.app.logs(LOG_BYTES)),
       hung ? "" : await outlineOf(player, OUTLINE_BYTES),
     ];
     const screenshot = hung ? undefined : await screenshotOf(player);
     return { ...common, ...outcome, evidence: evidence.filter(Boolean).join("\n"), screenshot };
   } finally {
-    if (stubs) stage.app.stub.reset();
+    if (stubs) environment.app.stub.reset();
     await player.close();
   }
 }

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { Model } from "../agent/model.ts";
+import { Model } from "../model/model.ts";
 import { Exit, type ExitCode } from "../platform/errors.ts";
 import { type Env, readSettings } from "../platform/settings.ts";
 import { printable } from "../platform/text.ts";

@@ -1,8 +1,8 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import pLimit from "p-limit";
-import { Model } from "../agent/model.ts";
 import type { Stop } from "../agent/stop.ts";
+import { Model } from "../model/model.ts";
 import { Exit, LhaError } from "../platform/errors.ts";
 import { packageVersion } from "../platform/paths.ts";
 import type { Settings } from "../platform/settings.ts";

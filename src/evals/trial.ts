@@ -1,9 +1,9 @@
 import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
+import { replayWorkingTree } from "../operations/verify/verify.ts";
 import { plural } from "../platform/text.ts";
 import { readConfig } from "../project/config.ts";
 import { FILES } from "../project/layout.ts";
-import { replayWorkingTree } from "../sessions/verify/verify.ts";
 import { removeTree } from "../workspace/folders.ts";
 import { runLha } from "./child.ts";
 import { type Scratch, scratchFor, trialEnv } from "./isolation.ts";

@@ -1,7 +1,7 @@
 import type { Commit } from "../platform/git-log.ts";
 import { clip, printable } from "../platform/text.ts";
-import type { SessionRecord } from "../project/record.ts";
-import { tellsSomething } from "../project/record.ts";
+import type { SessionRecord } from "../project/records.ts";
+import { tellsSomething } from "../project/records.ts";
 import { CURATING, type Curated } from "./curated.ts";
 import { digest } from "./digest.ts";
 import { groupDuplicates } from "./duplicates.ts";

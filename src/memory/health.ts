@@ -5,8 +5,8 @@ import type { Settings } from "../platform/settings.ts";
 import { plural } from "../platform/text.ts";
 import { readConfig } from "../project/config.ts";
 import type { MemoryConfig } from "../project/memory-config.ts";
-import type { SessionRecord } from "../project/record.ts";
-import { tellsSomething } from "../project/record.ts";
+import type { SessionRecord } from "../project/records.ts";
+import { tellsSomething } from "../project/records.ts";
 import { digest } from "./digest.ts";
 import { checkoutIdentity } from "./identity.ts";
 

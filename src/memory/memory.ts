@@ -5,7 +5,7 @@ import type { Settings } from "../platform/settings.ts";
 import { clip, oneLine } from "../platform/text.ts";
 import { readConfig } from "../project/config.ts";
 import type { MemoryConfig } from "../project/memory-config.ts";
-import { tellsSomething } from "../project/record.ts";
+import { tellsSomething } from "../project/records.ts";
 import type { Notify } from "../trace/events.ts";
 import { type Backend, Backends } from "./backend.ts";
 import { catchUp, withdraw } from "./catch-up.ts";

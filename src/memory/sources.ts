@@ -7,7 +7,7 @@ import type { Settings } from "../platform/settings.ts";
 import type { Config } from "../project/config.ts";
 import { FILES } from "../project/layout.ts";
 import { readPlan } from "../project/plan/plan.ts";
-import type { SessionRecord } from "../project/record.ts";
+import type { SessionRecord } from "../project/records.ts";
 import { readRecords } from "../project/records.ts";
 import { CURATED_FILE, readCurated } from "./curated.ts";
 import { type Entry, entriesOf } from "./entries.ts";

@@ -3,7 +3,7 @@ import { FILES, type FileChanges, recordPath } from "./layout.ts";
 import type { Plan } from "./plan/plan.ts";
 import { renderProgress } from "./progress.ts";
 import type { Project } from "./project.ts";
-import type { SessionRecord } from "./record.ts";
+import type { SessionRecord } from "./records.ts";
 import { inOrder } from "./records.ts";
 
 /** The state files after one more record, which replaces one of the same id. `checks` are the newly stored ones. */

@@ -1,5 +1,5 @@
 import type { Project } from "./project.ts";
-import type { SessionRecord } from "./record.ts";
+import type { SessionRecord } from "./records.ts";
 import type { Status } from "./state.ts";
 
 export interface Estimate {

@@ -1,5 +1,5 @@
 import type { Config } from "./config.ts";
-import type { SessionRecord } from "./record.ts";
+import type { SessionRecord } from "./records.ts";
 
 /** What the records say of one feature, whatever the plan now says. */
 export interface Account {

@@ -2,7 +2,7 @@ import { shellWord } from "../platform/shell.ts";
 import { oneLine, plural } from "../platform/text.ts";
 import type { Config } from "./config.ts";
 import type { Ledger } from "./ledger.ts";
-import type { SessionRecord } from "./record.ts";
+import type { SessionRecord } from "./records.ts";
 import type { FeatureStatus } from "./state.ts";
 
 export function describeStop({ blockedInARow, failedStarts }: Ledger, limits: Config["limits"]): string | undefined {

@@ -1,6 +1,6 @@
 import { oneLine, plural } from "../platform/text.ts";
 import type { Project } from "./project.ts";
-import type { SessionRecord } from "./record.ts";
+import type { SessionRecord } from "./records.ts";
 import { type FeatureStatus, type Status, statusOf } from "./state.ts";
 import { categoriesOf, describeCost, describeCounts, remarksOn, subjectOf } from "./summary.ts";
 

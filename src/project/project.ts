@@ -4,7 +4,7 @@ import { type Config, readConfig } from "./config.ts";
 import { FILES } from "./layout.ts";
 import { usedIds } from "./plan/ids.ts";
 import { hasPlan, type Plan, readPlan } from "./plan/plan.ts";
-import type { SessionRecord } from "./record.ts";
+import type { SessionRecord } from "./records.ts";
 import { readCheckIds, readRecords } from "./records.ts";
 
 /** The committed state of a user's project, as it lies in its folder. */

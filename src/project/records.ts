@@ -4,7 +4,6 @@ import { z } from "zod";
 import { listFolder, readUserText } from "../platform/files.ts";
 import { parseVersioned } from "../platform/json.ts";
 import { FILES, idOfFile } from "./layout.ts";
-import { RECORD_FORMAT, recordSchema, type SessionRecord } from "./record.ts";
 
 const MAX_RECORD_BYTES = 5e6;
 
@@ -58,4 +57,75 @@ function readAsWritten(path: string): unknown {
   } catch {
     return undefined;
   }
+}
+
+export const RECORD_FORMAT = 1;
+
+const count = z.number().nonnegative().default(0);
+
+/** What one session did, or what a person decided. Every count and state in a project is derived from these. */
+export const recordSchema = z.looseObject({
+  format: z.literal(RECORD_FORMAT),
+  id: z.string(),
+  /** The place in the project's history. Clocks differ between machines; this does not. */
+  seq: z.number(),
+  /** A `decision` is no session: it is a person's command, or the landing of work that was waiting. */
+  kind: z.enum(["init", "add", "feature", "repair", "startup", "specialist", "decision"]),
+  /** The specialist's role. */
+  role: z.string().optional(),
+  feature: z.string().optional(),
+  /** A hash of the feature's description and steps at the time. */
+  wording: z.string().optional(),
+  /** Of a failed attempt: whether the plan said at the time that the feature passes. */
+  claimed: z.boolean().optional(),
+  outcome: z.enum([
+    "passed", // The gate passed the feature, and it landed.
+    "done", // A session with no feature of its own did its job.
+    "failed", // A counted attempt.
+    "interrupted", // Stopped early: only the spend counts. The resumed session rewrites the record.
+    "waiting", // Verified work sits on `branch`.
+    "conflict", // Waiting work no longer fits the branch, so the feature is open again. Not counted.
+    "asked", // The feature waits for an answer to `question`.
+    "split", // The feature now depends on the smaller ones in `added`.
+    "answered", // `summary` holds a person's answer.
+    "retried", // Clears the failures of `feature` (of all, without one), a skip, a wait and a stopped project.
+    "skipped",
+  ]),
+  started: z.string(),
+  ended: z.string(),
+  /** The commit that the work started from. */
+  base: z.string().optional(),
+  cost_usd: count,
+  unpriced_tokens: count,
+  usage: z.object({ input: count, output: count, cache_read: count, cache_write: count }).prefault({}),
+  steps: count,
+  summary: z.string().default(""),
+  lessons: z.array(z.string()).default([]),
+  /** Of a failed attempt: what went wrong, and what to do differently. */
+  reflection: z.string().optional(),
+  question: z.string().optional(),
+  /** Where the code of a failed or waiting session is kept. */
+  branch: z.string().optional(),
+  /** `review` waits for a person's merge; `edits` lands once it would overwrite nothing. */
+  waits_for: z.enum(["review", "edits"]).optional(),
+  /** Features that were found broken before the work began, with the commits since each last passed. */
+  demoted: z.array(z.object({ feature: z.string(), reason: z.string(), commits: z.array(z.string()) })).optional(),
+  /** Changes to locked checks (`F001`) and flows (`flow setup`) that the reviewer accepted. */
+  amendments: z.array(z.object({ target: z.string(), reason: z.string() })).optional(),
+  verdict: z.object({ approve: z.boolean(), reason: z.string() }).optional(),
+  /** How often the gate turned the work back. */
+  rejections: z.number().optional(),
+  /** Ids of the features that the session added. */
+  added: z.array(z.string()).optional(),
+  /** lha's own timing of a feature's check around a change. */
+  timing: z.object({ feature: z.string(), before_ms: z.number(), after_ms: z.number() }).optional(),
+  /** A fingerprint of the code and checks, given when every passing feature's check was seen to pass on them. */
+  verified: z.string().optional(),
+});
+
+export type SessionRecord = z.infer<typeof recordSchema>;
+
+/** Of the sessions and decisions, those that leave something worth recalling. */
+export function tellsSomething({ kind, outcome }: SessionRecord): boolean {
+  return kind === "decision" ? outcome === "answered" : outcome !== "interrupted";
 }

@@ -1,6 +1,9 @@
+import { Exit, LhaError } from "../platform/errors.ts";
+import { dollars } from "../platform/text.ts";
 import type { TraceEvent } from "../trace/events.ts";
 import { addSpend, NO_SPEND, type Spend, spendOf } from "../trace/spend.ts";
-import type { SessionRecord } from "./record.ts";
+import type { Config } from "./config.ts";
+import type { SessionRecord } from "./records.ts";
 
 /** The project's spend by session. A killed or running session has spent more than any record says, so traces count too. */
 export class Spending {
@@ -24,4 +27,27 @@ export class Spending {
   count(session: string, spend: Spend): void {
     if (spend.steps >= (this.#spend.get(session)?.steps ?? 0)) this.#spend.set(session, spend);
   }
+}
+
+/** Throws once the project has cost all that it may. */
+export function assertBudget(spend: Spend, limits: Config["limits"]): void {
+  if (spend.cost_usd >= limits.project_usd) {
+    const more = Math.ceil(spend.cost_usd + Math.max(limits.project_usd / 2, 1));
+    throw new LhaError(
+      `the project's budget of ${dollars(limits.project_usd)} is spent (${dollars(spend.cost_usd)} so far)`,
+      `Nothing is lost. To go on, raise the total: lha run --budget ${more}`,
+      Exit.budgetSpent,
+    );
+  }
+  if (spend.unpriced_tokens >= limits.project_tokens) {
+    throw new LhaError(
+      `the project's budget of ${describeTokens(limits.project_tokens)} for models with no known price is spent`,
+      "Nothing is lost. To go on, raise limits.project_tokens in .lha/config.json, then: lha run",
+      Exit.budgetSpent,
+    );
+  }
+}
+
+export function describeTokens(count: number): string {
+  return `${count.toLocaleString("en-US")} tokens`;
 }

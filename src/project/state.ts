@@ -1,10 +1,12 @@
+import { LhaError } from "../platform/errors.ts";
+import { oneLine } from "../platform/text.ts";
 import { addSpend, NO_SPEND, type Spend } from "../trace/spend.ts";
 import { type Account, accountIn, isSameTask, ledgerOf } from "./ledger.ts";
 import { describeNeeds, describeStop } from "./needs.ts";
 import { wordingOf } from "./plan/edit.ts";
 import type { Feature } from "./plan/plan.ts";
 import type { Project } from "./project.ts";
-import type { SessionRecord } from "./record.ts";
+import type { SessionRecord } from "./records.ts";
 
 export type FeatureState = "passing" | "claimed" | "failing" | "waiting" | "blocked" | "skipped";
 
@@ -96,4 +98,12 @@ function queueOf(features: readonly FeatureStatus[]): FeatureStatus[] {
     ...ready.filter(({ state }) => state === "failing"),
     ...ready.filter(({ state }) => state === "claimed"),
   ];
+}
+
+/** The feature that a person named. Case matters only where two ids differ in nothing else. */
+export function findFeature({ features }: Status, id: string): FeatureStatus {
+  const alike = features.filter((feature) => feature.id.toLowerCase() === id.toLowerCase());
+  const feature = alike.length === 1 ? alike[0] : alike.find((feature) => feature.id === id);
+  if (feature) return feature;
+  throw new LhaError(`the plan has no feature "${oneLine(id)}"`, "See the features and their ids with: lha status");
 }

@@ -1,6 +1,6 @@
 import { dollars, plural } from "../platform/text.ts";
 import type { Spend } from "../trace/spend.ts";
-import type { SessionRecord } from "./record.ts";
+import type { SessionRecord } from "./records.ts";
 import { countStates, type FeatureStatus, type Status } from "./state.ts";
 
 export type Category = { name: string; total: number } & Status["counts"];

@@ -8,7 +8,7 @@ import { oneLine } from "../platform/text.ts";
 import { FILES } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
 import type { Status } from "../project/state.ts";
-import { fingerprint } from "./branch/fingerprint.ts";
+import { fingerprint } from "../repo/fingerprint.ts";
 import { replayAll } from "./gate/replay-all.ts";
 import type { Demotion } from "./job.ts";
 import { type Site, type Trial, tryCommit } from "./site.ts";

@@ -3,10 +3,10 @@ import { oneLine } from "../platform/text.ts";
 import { wordingOf } from "../project/plan/edit.ts";
 import type { Project } from "../project/project.ts";
 import type { FeatureStatus, Status } from "../project/state.ts";
+import { readSpecialist } from "../session/roles.ts";
 import type { Bearings } from "./bearings.ts";
 import type { Assignment, Demotion, Job } from "./job.ts";
 import { findLandable } from "./landing/waiting.ts";
-import { readSpecialist } from "./roles.ts";
 import type { Services } from "./services.ts";
 
 export interface Wish {

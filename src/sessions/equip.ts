@@ -1,9 +1,9 @@
 import type { Agent } from "../agent/agent.ts";
-import { DEFAULT_MODEL } from "../agent/prices.ts";
 import type { Tool } from "../agent/tool.ts";
+import { DEFAULT_MODEL } from "../model/prices.ts";
 import { readTemplate } from "../platform/paths.ts";
+import { type Role, roleFault } from "../session/roles.ts";
 import { TOOL_NAMES, type Toolbox } from "../tools/toolbox.ts";
-import { type Role, roleFault } from "./roles.ts";
 import type { Site } from "./site.ts";
 
 const WRITING = ["writes", "write_file", "edit_file", "bash"];

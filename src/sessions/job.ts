@@ -1,5 +1,5 @@
 import type { Feature } from "../project/plan/plan.ts";
-import type { SessionRecord } from "../project/record.ts";
+import type { SessionRecord } from "../project/records.ts";
 import type { SessionKind } from "../trace/events.ts";
 
 export type Demotion = NonNullable<SessionRecord["demoted"]>[number];

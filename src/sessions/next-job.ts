@@ -1,8 +1,8 @@
-import { assertBudget } from "../agent/budget.ts";
 import { readProject } from "../project/project.ts";
+import { assertBudget } from "../project/spending.ts";
 import { statusOf } from "../project/state.ts";
+import { withBranch } from "../repo/transaction.ts";
 import { getBearings } from "./bearings.ts";
-import { withBranch } from "./branch/transaction.ts";
 import { chooseTask, landingTask, type Wish } from "./choose-task.ts";
 import type { Job } from "./job.ts";
 import type { Services } from "./services.ts";

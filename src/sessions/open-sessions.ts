@@ -1,4 +1,4 @@
-import type { SessionRecord } from "../project/record.ts";
+import type { SessionRecord } from "../project/records.ts";
 import { listTraces, readTrace } from "../trace/read.ts";
 import { endOf } from "../trace/skim.ts";
 import { Trace } from "../trace/trace.ts";

@@ -1,19 +1,19 @@
 import { join } from "node:path";
 import pLimit from "p-limit";
-import { Model } from "../agent/model.ts";
 import type { Stop } from "../agent/stop.ts";
 import { Browser } from "../checks/browser.ts";
 import { Memory } from "../memory/memory.ts";
+import { Model } from "../model/model.ts";
 import { Exit, LhaError } from "../platform/errors.ts";
 import { tryLock } from "../platform/lock.ts";
 import type { Settings } from "../platform/settings.ts";
 import { type Config, readConfig } from "../project/config.ts";
 import { FILES } from "../project/layout.ts";
 import { Spending } from "../project/spending.ts";
+import { openRepository, type Repository } from "../repo/repository.ts";
 import type { Emit, TraceEvent } from "../trace/events.ts";
 import { outsideSession } from "../trace/notices.ts";
 import { assertSandbox } from "../workspace/confine/confiner.ts";
-import { openRepository, type Repository } from "./branch/repository.ts";
 
 export interface ServiceOptions {
   dir: string;

@@ -1,4 +1,4 @@
-import type { Stage } from "../checks/play/turn.ts";
+import type { CheckEnvironment } from "../checks/play/turn.ts";
 import { readSuite, type Suite } from "../checks/suite.ts";
 import type { Repo } from "../platform/git.ts";
 import type { Config } from "../project/config.ts";
@@ -18,7 +18,7 @@ export interface Site {
 
 /** A commit in the gate's checkout, with its app. */
 export interface Trial {
-  stage: Stage;
+  stage: CheckEnvironment;
   /** The checks and flows that the commit holds. */
   suite: Suite;
   /** Why the app does not start, if it does not. */
@@ -54,6 +54,6 @@ export async function tryCommit<T>(
   }
 }
 
-export function stageOf({ services, config }: Site, app: App, flows: Suite["flows"]): Stage {
+export function stageOf({ services, config }: Site, app: App, flows: Suite["flows"]): CheckEnvironment {
   return { browser: services.browser, app, flows, timeoutMs: config.checks.timeout_ms, signal: services.stop.now };
 }

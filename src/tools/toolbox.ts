@@ -1,6 +1,6 @@
 import type { Tool } from "../agent/tool.ts";
 import { Explorer } from "../checks/explore.ts";
-import type { Stage } from "../checks/play/turn.ts";
+import type { CheckEnvironment } from "../checks/play/turn.ts";
 import type { Memory } from "../memory/memory.ts";
 import { appTool } from "./app.ts";
 import { bashTool } from "./bash.ts";
@@ -15,9 +15,9 @@ import { symbolsTool } from "./symbols.ts";
 import { writeFileTool } from "./write-file.ts";
 
 /** What the tools work on. */
-export interface Bench extends Bounds {
+export interface ToolContext extends Bounds {
   memory: Memory;
-  stage: () => Stage;
+  environment: () => CheckEnvironment;
 }
 
 const GROUPS: Record<string, readonly string[]> = {
@@ -34,20 +34,20 @@ export class Toolbox {
   readonly #tools: Tool[];
   readonly #explorer: Explorer;
 
-  constructor(bench: Bench) {
-    const preview = new Preview(() => bench.stage().app);
+  constructor(context: ToolContext) {
+    const preview = new Preview(() => context.environment().app);
     const onChange = (): void => preview.outdate();
-    this.#explorer = new Explorer(bench.stage);
+    this.#explorer = new Explorer(context.environment);
     this.#tools = [
-      readFileTool(bench),
-      searchTool(bench),
-      symbolsTool(bench),
-      recallTool(bench.memory),
-      writeFileTool(bench, onChange),
-      editFileTool(bench, onChange),
-      bashTool(bench.sandbox, onChange),
-      browserTool(this.#explorer, preview, bench.sandbox),
-      appTool(preview, bench.sandbox),
+      readFileTool(context),
+      searchTool(context),
+      symbolsTool(context),
+      recallTool(context.memory),
+      writeFileTool(context, onChange),
+      editFileTool(context, onChange),
+      bashTool(context.sandbox, onChange),
+      browserTool(this.#explorer, preview, context.sandbox),
+      appTool(preview, context.sandbox),
     ];
   }
 

@@ -1,11 +1,19 @@
 import { createHash, randomBytes } from "node:crypto";
-import { appendFileSync, existsSync, mkdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
 import { isDiskFull } from "../platform/errors.ts";
 import { maskSecrets } from "../platform/secrets.ts";
 import type { Emit, EventBody, ReplyBlock, TraceEvent } from "./events.ts";
 import { imageFile, readTrace, TRACE_FORMAT, traceFile } from "./read.ts";
-import { freeReserve, keepReserve } from "./reserve.ts";
 
 export interface TraceOptions {
   secrets: readonly string[];
@@ -122,4 +130,28 @@ function maskBlock(block: ReplyBlock, secrets: readonly string[]): ReplyBlock {
   const text = JSON.stringify(block);
   const leaks = secrets.some((secret) => text.includes(JSON.stringify(secret).slice(1, -1)));
   return leaks ? maskSecrets(block, secrets) : block;
+}
+
+/** About the longest reply. */
+const RESERVE_BYTES = 128 * 1024;
+
+/** Sets room on the disk aside, or throws. A full disk then shows before a reply is paid for, and not after. */
+export function keepReserve(tracesDir: string): void {
+  const file = reserveFile(tracesDir);
+  if (statSync(file, { throwIfNoEntry: false })?.size === RESERVE_BYTES) return;
+  try {
+    // Random, since a file system may compress zeros away.
+    writeFileSync(file, randomBytes(RESERVE_BYTES));
+  } catch (error) {
+    freeReserve(tracesDir);
+    throw error;
+  }
+}
+
+export function freeReserve(tracesDir: string): void {
+  rmSync(reserveFile(tracesDir), { force: true });
+}
+
+function reserveFile(tracesDir: string): string {
+  return join(tracesDir, ".reserve");
 }

@@ -1,5 +1,5 @@
+import type { Finding } from "../operations/doctor/doctor.ts";
 import { plural, printable } from "../platform/text.ts";
-import type { Finding } from "../sessions/doctor/doctor.ts";
 import type { Colors } from "./colors.ts";
 
 const STATE_WIDTH = 8;

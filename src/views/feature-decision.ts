@@ -1,6 +1,6 @@
+import type { Decided, Decision } from "../operations/steer/decisions.ts";
 import { oneLine, plural } from "../platform/text.ts";
-import type { Decided, Decision } from "../sessions/steering/decisions.ts";
-import { findFeature } from "../sessions/steering/find-feature.ts";
+import { findFeature } from "../project/state.ts";
 
 /** What a person's decision changed, and what follows from it. */
 export function describeDecision(decision: Decision, decided: Decided): string {

@@ -3,7 +3,7 @@ import { readSuite } from "../checks/suite.ts";
 import { plural } from "../platform/text.ts";
 import { describeNeeds } from "../project/needs.ts";
 import type { Project } from "../project/project.ts";
-import type { SessionRecord } from "../project/record.ts";
+import type { SessionRecord } from "../project/records.ts";
 import type { FeatureState, FeatureStatus, Status } from "../project/state.ts";
 import { describeCost } from "../project/summary.ts";
 import { addSpend, NO_SPEND, type Spend } from "../trace/spend.ts";

@@ -1,4 +1,4 @@
-import type { Verdict, Verification } from "../sessions/verify/verify.ts";
+import type { FeatureResult, Verification } from "../operations/verify/verify.ts";
 import { evidenceOf } from "./verify.ts";
 
 type Attributes = Record<string, string | number>;
@@ -21,7 +21,7 @@ export function renderJunit({ project, results, skipped }: Verification): string
   return `<?xml version="1.0" encoding="UTF-8"?>\n${element("testsuites", totals, `\n  ${suite}\n`)}\n`;
 }
 
-function testCase(project: string, verdict: Verdict): string {
+function testCase(project: string, verdict: FeatureResult): string {
   const { id, result, description, category, message, warning, screenshot, ms } = verdict;
   const problem =
     result === "pass" ? "" : element(result === "fail" ? "failure" : "error", { message }, asText(evidenceOf(verdict)));

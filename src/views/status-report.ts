@@ -1,6 +1,6 @@
 import { type Estimate, estimateRemaining } from "../project/estimate.ts";
 import type { Project } from "../project/project.ts";
-import type { SessionRecord } from "../project/record.ts";
+import type { SessionRecord } from "../project/records.ts";
 import { type FeatureStatus, type Status, statusOf } from "../project/state.ts";
 import { categoriesOf } from "../project/summary.ts";
 import { findUnfinished, totalSpend, type UnfinishedSession } from "../project/unfinished.ts";

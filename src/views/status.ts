@@ -1,5 +1,5 @@
 import { dollars, oneLine, plural } from "../platform/text.ts";
-import type { SessionRecord } from "../project/record.ts";
+import type { SessionRecord } from "../project/records.ts";
 import { categoriesOf, describeCost, describeCounts, remarksOn, subjectOf } from "../project/summary.ts";
 import type { UnfinishedSession } from "../project/unfinished.ts";
 import type { Colors } from "./colors.ts";

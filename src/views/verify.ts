@@ -1,11 +1,11 @@
+import type { FeatureResult, Verification } from "../operations/verify/verify.ts";
 import { oneLine, plural, printable } from "../platform/text.ts";
-import type { Verdict, Verification } from "../sessions/verify/verify.ts";
 import type { Colors } from "./colors.ts";
 import { duration } from "./units.ts";
 
 /** A line for each check, then the evidence of those that did not pass, then the sum. */
 export function renderVerification({ results, skipped, unbuilt }: Verification, c: Colors): string {
-  const count = (result: Verdict["result"]): number => results.filter((one) => one.result === result).length;
+  const count = (result: FeatureResult["result"]): number => results.filter((one) => one.result === result).length;
   const sum = [
     `${count("pass")} passed`,
     `${count("fail")} failed`,
@@ -23,18 +23,18 @@ export function renderVerification({ results, skipped, unbuilt }: Verification, 
 }
 
 /** What a person needs in order to mend a failure. */
-export function evidenceOf({ message, evidence, screenshot }: Verdict): string {
+export function evidenceOf({ message, evidence, screenshot }: FeatureResult): string {
   return [message, evidence, screenshot && `Screenshot: ${screenshot}`].filter(Boolean).join("\n");
 }
 
-function resultLine({ id, result, description, ms, warning }: Verdict, c: Colors): string {
+function resultLine({ id, result, description, ms, warning }: FeatureResult, c: Colors): string {
   const mark = { pass: c.green("pass "), fail: c.red("FAIL "), error: c.yellow("ERROR") }[result];
   const line = `${mark} ${oneLine(id)} ${oneLine(description, 100)}${ms > 0 ? c.dim(` (${duration(ms)})`) : ""}`;
   return warning ? `${line}\n      ${c.yellow("warning:")} ${oneLine(warning, 600)}` : line;
 }
 
 /** An app that does not start gives every check the same reason, which is shown once. */
-function problems(results: Verdict[], c: Colors): string[] {
+function problems(results: FeatureResult[], c: Colors): string[] {
   const idsByText = new Map<string, string[]>();
   for (const result of results.filter((one) => one.result !== "pass")) {
     const text = printable(evidenceOf(result));

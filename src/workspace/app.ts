@@ -8,8 +8,8 @@ import { type Lock, tryLock } from "../platform/lock.ts";
 import type { Env } from "../platform/settings.ts";
 import { clipStart } from "../platform/text.ts";
 import { emptyFolder, makeFolders, removeTree } from "./folders.ts";
-import type { Job } from "./job.ts";
 import { isListening, Ports } from "./ports.ts";
+import type { SandboxProcess } from "./process.ts";
 import { awaitReady } from "./readiness.ts";
 import type { RunResult, Sandbox } from "./sandbox.ts";
 import { Stub } from "./stub.ts";
@@ -43,7 +43,7 @@ export class App {
   readonly #ports = new Ports();
   readonly #folder: string;
   readonly #folders: { data: string; tmp: string };
-  #job: Job | undefined;
+  #job: SandboxProcess | undefined;
   #ready = false;
   #fixedPort: Lock | undefined;
   /** Aborted by `close`, which need not wait out the starts that came before it. */

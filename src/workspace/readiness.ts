@@ -3,7 +3,7 @@ import { get as httpsGet } from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 import { after } from "../platform/time.ts";
-import type { Job } from "./job.ts";
+import type { SandboxProcess } from "./process.ts";
 
 export interface Wait {
   /** The address that must answer. Without one, init.sh must exit 0. */
@@ -20,7 +20,10 @@ const BROKEN_AFTER_MS = 20_000;
 const USE_PORT = "The app must listen on $PORT; one with a fixed port needs app.url in .lha/config.json";
 
 /** Waits for the app that `job` starts. Any status below 500 means ready. Gives the reason if it never is. */
-export async function awaitReady(job: Job, { url, seconds, ports, signals }: Wait): Promise<string | undefined> {
+export async function awaitReady(
+  job: SandboxProcess,
+  { url, seconds, ports, signals }: Wait,
+): Promise<string | undefined> {
   const started = performance.now();
   const over = new AbortController();
   const end = (): void => over.abort();
@@ -51,14 +54,14 @@ export async function awaitReady(job: Job, { url, seconds, ports, signals }: Wai
 }
 
 /** An app that has announced another port, and has been silent for a tenth of its time since, is not coming. */
-function strayAddress(job: Job, ports: number[], seconds: number): string | undefined {
+function strayAddress(job: SandboxProcess, ports: number[], seconds: number): string | undefined {
   if (performance.now() - job.printedAt < seconds * 100) return undefined;
   const lastWords = stripVTControlCharacters(job.output.slice(-1000));
   const named = [...lastWords.matchAll(/http:\/\/(?:localhost|127\.0\.0\.1|0\.0\.0\.0):(\d+)/g)];
   return named.some(([, port]) => ports.includes(Number(port))) ? undefined : named.at(-1)?.[0];
 }
 
-function explain(job: Job, url: string | undefined, seconds: number, status: number | undefined): string {
+function explain(job: SandboxProcess, url: string | undefined, seconds: number, status: number | undefined): string {
   if (job.exitCode) return `init.sh exited with code ${job.exitCode}`;
   if (!job.alive && job.exitCode === undefined) return "init.sh was killed, or could not be started";
   if (!url) return `init.sh did not exit within ${seconds} s (app.start_seconds)`;

@@ -7,7 +7,7 @@ import { folderEnv, inheritedEnv } from "./confine/environment.ts";
 import { type Access, type Policy, policyFor } from "./confine/policy.ts";
 import { type Registries, readRegistries, writeRegistries } from "./confine/registries.ts";
 import { type Area, makeFolders } from "./folders.ts";
-import { Job } from "./job.ts";
+import { SandboxProcess } from "./process.ts";
 
 export interface RunOptions {
   timeoutMs: number;
@@ -75,13 +75,13 @@ export class Sandbox {
   }
 
   /** Starts `command` with bash. The caller must stop the job. */
-  start(command: string, options: StartOptions): Job {
+  start(command: string, options: StartOptions): SandboxProcess {
     const { confiner, policy, registries, env } = this.#prepare();
     const access = this.#accessFor(options);
     makeFolders(access.tmp, ...access.writable, ...access.readable);
     writeRegistries(registries);
     const tmp = confiner?.mountsTmp ? "/tmp" : access.tmp;
-    return new Job({
+    return new SandboxProcess({
       wrapper: confiner ? [confiner.program, ...confiner.args(policy, access)] : [],
       command: exports(options.env ?? {}) + command,
       dir: this.dir,

@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { runAgent } from "../../src/agent/agent.ts";
-import { awakeMs } from "../../src/agent/clock.ts";
-import { costOf } from "../../src/agent/prices.ts";
+import { costOf } from "../../src/model/prices.ts";
+import { awakeMs } from "../../src/platform/time.ts";
 import { NO_SPEND } from "../../src/trace/spend.ts";
 import { call } from "../support/stand-in.ts";
 import { DONE, SUBMIT, session, tool } from "./harness.ts";

@@ -1,12 +1,12 @@
 import type { ServerResponse } from "node:http";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { runAgent } from "../../src/agent/agent.ts";
-import { Model } from "../../src/agent/model.ts";
+import { Model } from "../../src/model/model.ts";
+import { type Answer, serveMessages } from "../../src/model-server/endpoint.ts";
+import { frame, STREAM_HEADERS } from "../../src/model-server/sse.ts";
 import { LhaError } from "../../src/platform/errors.ts";
 import { readSettings } from "../../src/platform/settings.ts";
 import { readConfig } from "../../src/project/config.ts";
-import { type Answer, serveMessages } from "../../src/replay/endpoint.ts";
-import { frame, STREAM_HEADERS } from "../../src/replay/sse.ts";
 import { scratch } from "../support/scratch.ts";
 import { call, type StandInReply } from "../support/stand-in.ts";
 import type { Fault } from "../support/stand-in-faults.ts";

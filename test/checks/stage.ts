@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import pLimit from "p-limit";
 import { Browser } from "../../src/checks/browser.ts";
-import type { Stage } from "../../src/checks/play/turn.ts";
+import type { CheckEnvironment } from "../../src/checks/play/turn.ts";
 import { runCheck } from "../../src/checks/run-check.ts";
 import { type Check, parseSteps } from "../../src/checks/schema.ts";
 import { App, type AppConfig } from "../../src/workspace/app.ts";
@@ -27,7 +27,12 @@ export async function openStage(config: AppConfig = { ready: "/", env: {}, start
   const app = new App(gate.sandbox, config);
   const started = await app.start();
   if (!started.ok) throw new Error(started.reason);
-  const stage: Stage = { browser: new Browser(settings, () => {}), app, flows: new Map(), timeoutMs: 20_000 };
+  const stage: CheckEnvironment = {
+    browser: new Browser(settings, () => {}),
+    app,
+    flows: new Map(),
+    timeoutMs: 20_000,
+  };
 
   let pages = 0;
   /** Serves `html`, and gives its path. */

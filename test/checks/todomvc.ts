@@ -2,7 +2,7 @@
 
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Stage } from "../../src/checks/play/turn.ts";
+import type { CheckEnvironment } from "../../src/checks/play/turn.ts";
 import { runCheck } from "../../src/checks/run-check.ts";
 import { packagePath } from "../../src/platform/paths.ts";
 import { checkOf, inParallel } from "./stage.ts";
@@ -190,7 +190,7 @@ export const FAULTS: Record<string, Fault> = {
 let copies = 0;
 
 /** Has the stage's app serve a copy of a TodoMVC app, and gives its path. */
-export function serveTodoMvc({ app }: Stage, name: string, fault?: Fault) {
+export function serveTodoMvc({ app }: CheckEnvironment, name: string, fault?: Fault) {
   const path = `/${name}-${++copies}/`;
   const folder = join(app.dir, "public", path);
   cpSync(packagePath("node_modules/todomvc/examples", name), folder, { recursive: true });
@@ -211,7 +211,7 @@ export function behaviourCheck(path: string, behaviour: string) {
 }
 
 /** The results of the behaviours that do not pass at the first try. */
-export async function failingBehaviours(stage: Stage, path: string, behaviours = Object.keys(BEHAVIOURS)) {
+export async function failingBehaviours(stage: CheckEnvironment, path: string, behaviours = Object.keys(BEHAVIOURS)) {
   const results = await inParallel(3, behaviours, (name) => runCheck(name, behaviourCheck(path, name), stage));
   return results.filter(({ result }) => result !== "pass");
 }

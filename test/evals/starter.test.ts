@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { featureOf, readEvalSuite } from "../../src/evals/suite.ts";
+import { replayWorkingTree } from "../../src/operations/verify/verify.ts";
 import { readConfig } from "../../src/project/config.ts";
-import { replayWorkingTree } from "../../src/sessions/verify/verify.ts";
 import { scratch, scratchSettings } from "../support/scratch.ts";
 
 const { tasks } = readEvalSuite(scratch(), "starter");

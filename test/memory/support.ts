@@ -7,7 +7,7 @@ import { json } from "node:stream/consumers";
 import { Memory } from "../../src/memory/memory.ts";
 import type { Settings } from "../../src/platform/settings.ts";
 import { termsOf } from "../../src/platform/terms.ts";
-import type { SessionRecord } from "../../src/project/record.ts";
+import type { SessionRecord } from "../../src/project/records.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 
 let sessions = 0;

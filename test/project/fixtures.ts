@@ -2,7 +2,7 @@ import { formatJson } from "../../src/platform/json.ts";
 import { checkPath, recordPath } from "../../src/project/layout.ts";
 import { parsePlan } from "../../src/project/plan/plan.ts";
 import { readProject } from "../../src/project/project.ts";
-import type { SessionRecord } from "../../src/project/record.ts";
+import type { SessionRecord } from "../../src/project/records.ts";
 import { makeRecord } from "../../src/project/records.ts";
 import { scratch } from "../support/scratch.ts";
 

@@ -6,11 +6,11 @@ import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { readTemplate } from "../../src/platform/paths.ts";
 import { readRecords } from "../../src/project/records.ts";
+import { buildAtOnce, makeCheapProject } from "../support/cheap-project.ts";
 import { BIN, commitAll, userGit } from "../support/lha.ts";
 import { outcomesOf, passesOf, readText, write } from "../support/project.ts";
 import { scratch, scratchEnv, writeFiles } from "../support/scratch.ts";
 import { type Script, type StandIn, startStandIn } from "../support/stand-in.ts";
-import { buildAtOnce, makeCheapProject } from "./faults/cheap-project.ts";
 
 const steps: { id?: string; run: string; env?: object }[] = parse(readTemplate("github-workflow.yml")).jobs.sessions
   .steps;

@@ -1,6 +1,6 @@
 import type { ServerResponse } from "node:http";
-import { sendError } from "../../src/replay/endpoint.ts";
-import { STREAM_HEADERS } from "../../src/replay/sse.ts";
+import { sendError } from "../../src/model-server/endpoint.ts";
+import { STREAM_HEADERS } from "../../src/model-server/sse.ts";
 
 interface HttpFault {
   status: number;

@@ -1,8 +1,8 @@
 // What the Messages API refuses. Features that lha does not use (betas, built-in tools, system-role messages, strict
 // schemas) are refused outright, so that starting to use one means writing its rules here first.
 import type { IncomingHttpHeaders } from "node:http";
-import { promptBlocks, tokensIn } from "../../src/replay/cache.ts";
-import { blocksOf, type WireBlock, type WireRequest, wireText } from "../../src/replay/wire.ts";
+import { promptBlocks, tokensIn } from "../../src/model-server/cache.ts";
+import { blocksOf, type WireBlock, type WireRequest, wireText } from "../../src/model-server/wire.ts";
 import { signatureProblem } from "./stand-in-thinking.ts";
 
 type Body = WireRequest & { max_tokens?: number; thinking?: { type: string }; tool_choice?: { type: string } };

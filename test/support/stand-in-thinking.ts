@@ -1,6 +1,6 @@
 // A signature binds its thinking to the system prompt, the tools, every earlier message and the thinking before it.
 import { createHash, type Hash } from "node:crypto";
-import { blocksOf, unmarked, type WireBlock, type WireRequest, wireText } from "../../src/replay/wire.ts";
+import { blocksOf, unmarked, type WireBlock, type WireRequest, wireText } from "../../src/model-server/wire.ts";
 
 export function signedThinking(request: WireRequest): WireBlock {
   const { hash, previous } = walk(request);

@@ -2,11 +2,11 @@
 import { randomBytes } from "node:crypto";
 import type { ServerResponse } from "node:http";
 import { setTimeout as delay } from "node:timers/promises";
-import { type Role, roleOf } from "../../src/replay/answer.ts";
-import { PromptCache, promptBlocks, tokensIn } from "../../src/replay/cache.ts";
-import { sendError, serveMessages } from "../../src/replay/endpoint.ts";
-import { framesOf, STREAM_HEADERS } from "../../src/replay/sse.ts";
-import { blocksOf, type WireBlock, type WireRequest, type WireUsage, wireText } from "../../src/replay/wire.ts";
+import { type Role, roleOf } from "../../src/model-server/answer.ts";
+import { PromptCache, promptBlocks, tokensIn } from "../../src/model-server/cache.ts";
+import { sendError, serveMessages } from "../../src/model-server/endpoint.ts";
+import { framesOf, STREAM_HEADERS } from "../../src/model-server/sse.ts";
+import { blocksOf, type WireBlock, type WireRequest, type WireUsage, wireText } from "../../src/model-server/wire.ts";
 import { type Fault, injectFault } from "./stand-in-faults.ts";
 import { brokenRule } from "./stand-in-rules.ts";
 import { signedThinking } from "./stand-in-thinking.ts";

@@ -3,7 +3,7 @@ import { afterAll, expect } from "vitest";
 import { Browser } from "../../src/checks/browser.ts";
 import { Memory } from "../../src/memory/memory.ts";
 import { messageOf } from "../../src/platform/errors.ts";
-import { type Bench, TOOL_NAMES, Toolbox } from "../../src/tools/toolbox.ts";
+import { TOOL_NAMES, Toolbox, type ToolContext } from "../../src/tools/toolbox.ts";
 import { App } from "../../src/workspace/app.ts";
 import { openWorkspace } from "../../src/workspace/workspace.ts";
 import { commitAll } from "../support/lha.ts";
@@ -17,7 +17,7 @@ afterAll(async () => {
 interface Options {
   /** The project's folder in its repository. */
   folder?: string;
-  refuseWrite?: Bench["refuseWrite"];
+  refuseWrite?: ToolContext["refuseWrite"];
 }
 
 /** A toolbox on a real workspace that holds `files`. */
@@ -34,8 +34,8 @@ export async function openBench(files: Record<string, string | Uint8Array> = {},
   const app = new App(work.sandbox, { ready: "/", env: {}, start_seconds: 60 });
   const browser = new Browser(settings, notify);
   const memory = new Memory(project, settings, notify);
-  const stage = () => ({ browser, app, flows: new Map(), timeoutMs: 5000 });
-  const toolbox = new Toolbox({ ...options, sandbox: work.sandbox, root: work.repo.dir, memory, stage });
+  const environment = () => ({ browser, app, flows: new Map(), timeoutMs: 5000 });
+  const toolbox = new Toolbox({ ...options, sandbox: work.sandbox, root: work.repo.dir, memory, environment });
   open.push(toolbox, app, browser, memory);
 
   /** Calls a tool as the loop does: what it throws is an error result. */

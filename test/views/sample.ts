@@ -1,6 +1,6 @@
 import { encode } from "fast-png";
 import { checkPath, FILES, recordPath } from "../../src/project/layout.ts";
-import { recordSchema, type SessionRecord } from "../../src/project/record.ts";
+import { recordSchema, type SessionRecord } from "../../src/project/records.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { START, sessionBodies, USAGE, writeTrace } from "./events.ts";
 

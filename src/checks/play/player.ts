@@ -7,7 +7,7 @@ import { eventually, Overdue, within } from "../waiting.ts";
 import { act } from "./actions.ts";
 import { expect } from "./expectations.ts";
 import { flush } from "./page.ts";
-import { assertSound, type Memory, PageFault, type Stage, Turn } from "./turn.ts";
+import { assertSound, type CheckEnvironment, type Memory, PageFault, Turn } from "./turn.ts";
 import { User } from "./user.ts";
 import { substitute } from "./variables.ts";
 
@@ -40,27 +40,27 @@ export class Player {
   }
 
   /** Throws only on an abort. */
-  async play(steps: PlacedStep[], stage: Stage): Promise<Stop | undefined> {
+  async play(steps: PlacedStep[], environment: CheckEnvironment): Promise<Stop | undefined> {
     for (const [index, { step: written, number, place }] of steps.entries()) {
       let step = written;
       // Not AbortSignal.any: on Node 20 each call leaves a reference on the run's signal, which lives for days.
       const done = new AbortController();
-      const abort = (): void => done.abort(stage.signal?.reason);
-      stage.signal?.addEventListener("abort", abort);
+      const abort = (): void => done.abort(environment.signal?.reason);
+      environment.signal?.addEventListener("abort", abort);
       try {
-        stage.signal?.throwIfAborted();
+        environment.signal?.throwIfAborted();
         const user = this.#userOf(written);
         step = substitute(written, new Map([["user", user.name], ...this.memory.variables]));
-        const turn = new Turn(stage, this.memory, user, done.signal, step.timeout_ms);
+        const turn = new Turn(environment, this.memory, user, done.signal, step.timeout_ms);
         await this.#take(step, turn);
         if (index === steps.length - 1) await this.#flushAll(done.signal);
         assertSound(this.memory);
       } catch (error) {
-        stage.signal?.throwIfAborted();
+        environment.signal?.throwIfAborted();
         const { result, reason, hung } = this.#explain(error);
         return { result, step: number, message: `${place} (${describeStep(step)}): ${reason}`, hung };
       } finally {
-        stage.signal?.removeEventListener("abort", abort);
+        environment.signal?.removeEventListener("abort", abort);
         done.abort();
       }
     }

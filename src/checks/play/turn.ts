@@ -10,7 +10,7 @@ import type { Answer } from "./request.ts";
 import type { User } from "./user.ts";
 
 /** Where checks are played. */
-export interface Stage {
+export interface CheckEnvironment {
   browser: Browser;
   app: App;
   flows: Flows;
@@ -39,16 +39,16 @@ export class Turn implements Patience {
   readonly #browser: Browser;
 
   constructor(
-    stage: Stage,
+    environment: CheckEnvironment,
     readonly memory: Memory,
     readonly user: User,
     readonly signal: AbortSignal,
     timeoutMs: number | undefined,
   ) {
-    this.app = stage.app;
-    this.#browser = stage.browser;
-    this.timeoutMs = timeoutMs ?? stage.timeoutMs;
-    this.workMs = timeoutMs ?? Math.max(stage.timeoutMs, LEAST_WORK_MS);
+    this.app = environment.app;
+    this.#browser = environment.browser;
+    this.timeoutMs = timeoutMs ?? environment.timeoutMs;
+    this.workMs = timeoutMs ?? Math.max(environment.timeoutMs, LEAST_WORK_MS);
   }
 
   get origin(): string {

@@ -1,5 +1,6 @@
 import { mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { serveRecording } from "../../model-server/recording.ts";
 import { Exit, LhaError } from "../../platform/errors.ts";
 import { git } from "../../platform/git.ts";
 import { formatJson } from "../../platform/json.ts";
@@ -7,7 +8,6 @@ import { packagePath, readTemplate } from "../../platform/paths.ts";
 import { shellWord } from "../../platform/shell.ts";
 import { CONFIG_FORMAT } from "../../project/config.ts";
 import { FILES } from "../../project/layout.ts";
-import { serveRecording } from "../../replay/recording.ts";
 import { runSessions } from "../../sessions/run.ts";
 import { addExamples, type Define } from "../command.ts";
 import { runInit } from "../planning.ts";

@@ -1,7 +1,7 @@
+import { examine } from "../../operations/doctor/doctor.ts";
 import { Exit, type ExitCode } from "../../platform/errors.ts";
 import { readSettings } from "../../platform/settings.ts";
 import { tryFindProject } from "../../project/project.ts";
-import { examine } from "../../sessions/doctor/doctor.ts";
 import { colorsFor } from "../../views/colors.ts";
 import { renderFindings } from "../../views/doctor.ts";
 import { jsonLine } from "../../views/json-line.ts";

@@ -1,11 +1,10 @@
+import type { Decision } from "../../operations/steer/decisions.ts";
 import { Exit, type ExitCode } from "../../platform/errors.ts";
 import { formatJson } from "../../platform/json.ts";
 import { readSettings } from "../../platform/settings.ts";
 import { printable } from "../../platform/text.ts";
 import { findProject, readProject } from "../../project/project.ts";
-import { statusOf } from "../../project/state.ts";
-import type { Decision } from "../../sessions/steering/decisions.ts";
-import { findFeature } from "../../sessions/steering/find-feature.ts";
+import { findFeature, statusOf } from "../../project/state.ts";
 import { describeFeature, featureDetails } from "../../views/feature.ts";
 import { describeDecision } from "../../views/feature-decision.ts";
 import { addExamples, type Define, type Invocation } from "../command.ts";
@@ -52,7 +51,7 @@ async function show({ cwd }: Invocation, id: string, options: { json?: boolean }
 
 async function decideOn({ cwd, env }: Invocation, decision: Decision): Promise<ExitCode> {
   const dir = findProject(cwd);
-  const { decide } = await import("../../sessions/steering/decisions.ts");
+  const { decide } = await import("../../operations/steer/decisions.ts");
   process.stdout.write(printable(describeDecision(decision, await decide(dir, readSettings(env, dir), decision))));
   return Exit.done;
 }

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { importPlan } from "../../operations/steer/import.ts";
 import { Exit, type ExitCode } from "../../platform/errors.ts";
 import { readSettings } from "../../platform/settings.ts";
 import { plural } from "../../platform/text.ts";
@@ -8,7 +9,6 @@ import { readProject } from "../../project/project.ts";
 import { readSpec } from "../../project/spec.ts";
 import { statusOf } from "../../project/state.ts";
 import { describeCounts } from "../../project/summary.ts";
-import { importPlan } from "../../sessions/steering/import.ts";
 import { addExamples, type Define, type Invocation } from "../command.ts";
 
 export const define: Define = (command, action) => {

@@ -94,7 +94,7 @@ async function reindex({ memory }: Opened): Promise<string> {
 
 /** Loaded on demand: a search needs nothing of the branch. */
 async function save({ project, settings }: Opened, build: () => Curation): Promise<void> {
-  const { saveCuration } = await import("../../sessions/steering/curation.ts");
+  const { saveCuration } = await import("../../operations/steer/curation.ts");
   await saveCuration(project.dir, settings.env, build);
 }
 

@@ -1,10 +1,10 @@
+import { addNote, removeNote } from "../../operations/steer/notes.ts";
 import { Exit, type ExitCode, LhaError } from "../../platform/errors.ts";
 import { formatJson } from "../../platform/json.ts";
 import { readSettings } from "../../platform/settings.ts";
 import { printable } from "../../platform/text.ts";
 import { type Note, readNotes } from "../../project/notes.ts";
 import { findProject } from "../../project/project.ts";
-import { addNote, removeNote } from "../../sessions/steering/notes.ts";
 import { addExamples, type Define, type Invocation, wholeNumber } from "../command.ts";
 
 interface Options {

@@ -6,8 +6,7 @@ import { FILES, isStatePath } from "../../project/layout.ts";
 import { findProject } from "../../project/project.ts";
 import { ContentSource } from "../../views/report/content.ts";
 import { renderPage } from "../../views/report/page.ts";
-import { addExamples, type Define } from "../command.ts";
-import { writeOutput } from "../output.ts";
+import { addExamples, type Define, writeOutput } from "../command.ts";
 
 const DEFAULT_FILE = `${FILES.local}/report.html`;
 

@@ -1,7 +1,7 @@
 import { Exit } from "../../platform/errors.ts";
 import { findProject } from "../../project/project.ts";
+import { readSpecialist } from "../../session/roles.ts";
 import { codeOnce } from "../../sessions/code.ts";
-import { readSpecialist } from "../../sessions/roles.ts";
 import { addExamples, type Define } from "../command.ts";
 import { addSessionFlags, assertKey, hostSessions, type SessionFlags, sayStanding, withProject } from "../sessions.ts";
 

@@ -1,16 +1,15 @@
 import { resolve } from "node:path";
+import { verifyProject } from "../../operations/verify/verify.ts";
 import { Exit, type ExitCode } from "../../platform/errors.ts";
 import { readSettings } from "../../platform/settings.ts";
 import { findProject } from "../../project/project.ts";
-import { verifyProject } from "../../sessions/verify/verify.ts";
 import { colorsFor } from "../../views/colors.ts";
 import { jsonLine } from "../../views/json-line.ts";
 import { renderJunit } from "../../views/junit.ts";
 import { withNotices } from "../../views/notices.ts";
 import { renderVerification } from "../../views/verify.ts";
-import { addExamples, type Define, type Invocation } from "../command.ts";
+import { addExamples, type Define, type Invocation, writeOutput } from "../command.ts";
 import { abortOnSignals } from "../interrupts.ts";
-import { writeOutput } from "../output.ts";
 
 interface Options {
   json?: boolean;

@@ -1,4 +1,4 @@
-import type { SessionRecord } from "../record.ts";
+import type { SessionRecord } from "../records.ts";
 
 const NUMBERED = /^([A-Za-z_-]{0,20})(\d{1,9})$/;
 

@@ -1,8 +1,8 @@
 import { clip } from "../../platform/text.ts";
 import type { Project } from "../../project/project.ts";
-import type { SessionRecord } from "../../project/record.ts";
+import type { SessionRecord } from "../../project/records.ts";
+import { findBranch } from "../../repo/refs.ts";
 import { copyCommit } from "../../workspace/clone.ts";
-import { findBranch } from "../branch/refs.ts";
 import type { Session } from "../session.ts";
 import { section } from "./sections.ts";
 

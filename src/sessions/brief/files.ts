@@ -2,7 +2,7 @@ import { git, gitList } from "../../platform/git.ts";
 import { SESSION_TRAILER } from "../../platform/git-log.ts";
 import { oneLine } from "../../platform/text.ts";
 import { isStatePath } from "../../project/layout.ts";
-import type { Repository } from "../branch/repository.ts";
+import type { Repository } from "../../repo/repository.ts";
 import { isDocumentation } from "../gate/soundness.ts";
 import type { Session } from "../session.ts";
 import { section } from "./sections.ts";

@@ -10,7 +10,7 @@ import { excerptSpec } from "../../project/excerpt.ts";
 import { nextIds } from "../../project/plan/edit.ts";
 import type { Plan } from "../../project/plan/plan.ts";
 import { readSpec } from "../../project/spec.ts";
-import type { Repository } from "../branch/repository.ts";
+import type { Repository } from "../../repo/repository.ts";
 import type { Session } from "../session.ts";
 import { commitsSection, fitLines, guidanceSection, notesSection, section, treeSection } from "./sections.ts";
 

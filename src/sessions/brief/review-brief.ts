@@ -2,15 +2,15 @@ import { expandSteps, formatCheck, formatFlow } from "../../checks/suite.ts";
 import { clip, oneLine } from "../../platform/text.ts";
 import { excerptSpec } from "../../project/excerpt.ts";
 import { readPlan } from "../../project/plan/plan.ts";
-import type { SessionRecord } from "../../project/record.ts";
+import type { SessionRecord } from "../../project/records.ts";
 import { readSpec } from "../../project/spec.ts";
+import { readRole } from "../../session/roles.ts";
 import type { Part } from "../../trace/events.ts";
 import { type Amendment, amendmentsOf } from "../gate/amendments.ts";
 import { diffOf, type Snapshot } from "../gate/candidate.ts";
 import type { Entry } from "../gate/gate.ts";
 import type { Proof } from "../gate/prove.ts";
 import { findSuspicions, findWeakenedChecks } from "../gate/suspicions.ts";
-import { readRole } from "../roles.ts";
 import type { Session } from "../session.ts";
 import { culpritsSection, describeFeature, fitLines, notesSection, section } from "./sections.ts";
 

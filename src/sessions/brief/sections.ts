@@ -1,6 +1,5 @@
-import { tryGit } from "../../platform/git.ts";
+import { listPaths, PLAIN_DIFF, tryGit } from "../../platform/git.ts";
 import { readLog } from "../../platform/git-log.ts";
-import { listPaths, PLAIN_DIFF } from "../../platform/git-trees.ts";
 import { clip, oneLine } from "../../platform/text.ts";
 import { isStatePath, STATE_PATHS } from "../../project/layout.ts";
 import { readNotes } from "../../project/notes.ts";

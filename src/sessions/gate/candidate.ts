@@ -1,8 +1,7 @@
 import { join, relative } from "node:path";
-import { git } from "../../platform/git.ts";
-import { type Change, diffTrees, PLAIN_DIFF } from "../../platform/git-trees.ts";
+import { type Change, diffTrees, git, PLAIN_DIFF } from "../../platform/git.ts";
 import { type FileChanges, STATE_PATHS } from "../../project/layout.ts";
-import type { SessionRecord } from "../../project/record.ts";
+import type { SessionRecord } from "../../project/records.ts";
 import type { Checkout } from "../../workspace/checkout.ts";
 
 /** Work that has passed the gate. It is all that a landing needs from a session, and it is plain data. */

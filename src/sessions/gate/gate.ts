@@ -1,7 +1,7 @@
 import { checkProblem } from "../../checks/suite.ts";
+import type { Role } from "../../session/roles.ts";
 import type { Draft } from "../../tools/session/draft.ts";
 import { copyCommit } from "../../workspace/clone.ts";
-import type { Role } from "../roles.ts";
 import type { Session } from "../session.ts";
 import { amendmentsOf } from "./amendments.ts";
 import { type Candidate, takeSnapshot } from "./candidate.ts";

@@ -1,5 +1,5 @@
 import { describeFailure } from "../../checks/describe.ts";
-import type { Stage } from "../../checks/play/turn.ts";
+import type { CheckEnvironment } from "../../checks/play/turn.ts";
 import type { Check } from "../../checks/schema.ts";
 import { clip, clipStart, plural } from "../../platform/text.ts";
 import type { Session } from "../session.ts";
@@ -27,7 +27,7 @@ const TEST_TIMEOUT_MS = 20 * 60_000;
 /** Runs the checks and then the commands on the commit in the gate's checkout. */
 export async function findFailures(
   session: Session,
-  stage: Stage,
+  stage: CheckEnvironment,
   { checks, commands }: Guarded,
 ): Promise<{ failures: Failure[]; warnings: string[] }> {
   const results = await replayAll(session, checks, stage, MOST_REGRESSIONS);

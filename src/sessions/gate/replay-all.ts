@@ -1,4 +1,4 @@
-import type { Stage } from "../../checks/play/turn.ts";
+import type { CheckEnvironment } from "../../checks/play/turn.ts";
 import { replayChecks } from "../../checks/replay.ts";
 import type { CheckResult } from "../../checks/result.ts";
 import type { Check } from "../../checks/schema.ts";
@@ -8,7 +8,7 @@ import type { Site } from "../site.ts";
 export async function replayAll(
   site: Site,
   checks: Map<string, Check>,
-  stage: Stage,
+  stage: CheckEnvironment,
   maxFailures?: number,
 ): Promise<CheckResult[]> {
   let done = 0;

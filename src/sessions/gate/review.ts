@@ -1,21 +1,21 @@
 import { runAgent } from "../../agent/agent.ts";
-import type { Stage } from "../../checks/play/turn.ts";
+import type { CheckEnvironment } from "../../checks/play/turn.ts";
 import { git } from "../../platform/git.ts";
+import { readRole, roleFault } from "../../session/roles.ts";
 import { verdictTool } from "../../tools/session/verdict.ts";
 import { Toolbox } from "../../tools/toolbox.ts";
 import { type Evidence, writeReviewBrief } from "../brief/review-brief.ts";
 import { cast, equip, writes } from "../equip.ts";
-import { readRole, roleFault } from "../roles.ts";
 import type { Session } from "../session.ts";
 import type { Ruling } from "./ruling.ts";
 
 /** Rule 5: a reviewer with a fresh context looks at the work in the gate's checkout. No verdict is no approval. */
-export async function review(session: Session, evidence: Evidence, stage: Stage): Promise<Ruling> {
+export async function review(session: Session, evidence: Evidence, stage: CheckEnvironment): Promise<Ruling> {
   const { services, workspace, context } = session;
   const role = readRole(services.repository.dir, "reviewer");
   if (writes(role)) throw roleFault(role.file, "tools: the reviewer may not write or run commands");
   const { sandbox, repo } = workspace.gate;
-  const toolbox = new Toolbox({ sandbox, root: repo.dir, memory: services.memory, stage: () => stage });
+  const toolbox = new Toolbox({ sandbox, root: repo.dir, memory: services.memory, environment: () => stage });
   try {
     const outcome = await runAgent(
       {

@@ -1,10 +1,10 @@
 import { isEnvFile } from "../../platform/dot-env.ts";
+import type { Change } from "../../platform/git.ts";
 import { git } from "../../platform/git.ts";
-import type { Change } from "../../platform/git-trees.ts";
 import { findSecret } from "../../platform/secrets.ts";
 import { plural } from "../../platform/text.ts";
+import type { Role } from "../../session/roles.ts";
 import { isDependencyPath } from "../../workspace/dependencies.ts";
-import type { Role } from "../roles.ts";
 import type { Session } from "../session.ts";
 import { diffOf, type Snapshot } from "./candidate.ts";
 import type { Ruling } from "./ruling.ts";

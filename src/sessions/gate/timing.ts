@@ -1,10 +1,10 @@
 import { describeFailure } from "../../checks/describe.ts";
-import type { Stage } from "../../checks/play/turn.ts";
+import type { CheckEnvironment } from "../../checks/play/turn.ts";
 import { runCheck } from "../../checks/run-check.ts";
 import type { Check } from "../../checks/schema.ts";
 import type { Repo } from "../../platform/git.ts";
 import { readPlan } from "../../project/plan/plan.ts";
-import type { SessionRecord } from "../../project/record.ts";
+import type { SessionRecord } from "../../project/records.ts";
 import type { Session } from "../session.ts";
 import { tryCommit } from "../site.ts";
 import type { Snapshot } from "./candidate.ts";
@@ -29,7 +29,7 @@ export async function timeChange(session: Session, entry: Entry, snapshot: Snaps
 }
 
 /** The median time of a check on a running app, or why it failed. */
-export async function timeCheck(id: string, check: Check, stage: Stage): Promise<number | string> {
+export async function timeCheck(id: string, check: Check, stage: CheckEnvironment): Promise<number | string> {
   const times: number[] = [];
   while (times.length < RUNS) {
     if (check.fresh && times.length > 0) await stage.app.start({ signal: stage.signal });

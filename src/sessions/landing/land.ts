@@ -1,12 +1,12 @@
 import { oneLine } from "../../platform/text.ts";
 import { stateChanges } from "../../project/changes.ts";
 import { type Project, readProject } from "../../project/project.ts";
+import { advance } from "../../repo/advance.ts";
+import { buildCommit } from "../../repo/commits.ts";
+import { fingerprint, isSameCode } from "../../repo/fingerprint.ts";
+import { dropBranch } from "../../repo/refs.ts";
+import { withBranch } from "../../repo/transaction.ts";
 import type { Addition } from "../../tools/session/draft.ts";
-import { advance } from "../branch/advance.ts";
-import { buildCommit } from "../branch/commits.ts";
-import { fingerprint, isSameCode } from "../branch/fingerprint.ts";
-import { dropBranch } from "../branch/refs.ts";
-import { withBranch } from "../branch/transaction.ts";
 import type { Candidate } from "../gate/candidate.ts";
 import type { Outcome } from "../job.ts";
 import type { Session } from "../session.ts";

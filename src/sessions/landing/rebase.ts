@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { readSuite } from "../../checks/suite.ts";
-import { changedPaths } from "../../platform/git-trees.ts";
+import { changedPaths } from "../../platform/git.ts";
 import { checkPath } from "../../project/layout.ts";
 import { copyCommit } from "../../workspace/clone.ts";
 import { type Candidate, takeSnapshot } from "../gate/candidate.ts";

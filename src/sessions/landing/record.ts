@@ -2,7 +2,7 @@ import { maskSecrets } from "../../platform/secrets.ts";
 import { clip, oneLine, printable } from "../../platform/text.ts";
 import { setPasses } from "../../project/plan/edit.ts";
 import type { Plan } from "../../project/plan/plan.ts";
-import type { SessionRecord } from "../../project/record.ts";
+import type { SessionRecord } from "../../project/records.ts";
 import { makeRecord } from "../../project/records.ts";
 import { spendOf } from "../../trace/spend.ts";
 import type { Session } from "../session.ts";

@@ -7,11 +7,11 @@ import { addDependencies, addFeatures, nextIds } from "../../project/plan/edit.t
 import type { Plan } from "../../project/plan/plan.ts";
 import { readProject } from "../../project/project.ts";
 import { readRecords } from "../../project/records.ts";
+import { keepBranch } from "../../repo/refs.ts";
+import { commitState } from "../../repo/transaction.ts";
 import type { Split } from "../../tools/session/split-feature.ts";
 import { spendOf } from "../../trace/spend.ts";
 import { copyCommit } from "../../workspace/clone.ts";
-import { keepBranch } from "../branch/refs.ts";
-import { commitState } from "../branch/transaction.ts";
 import { takeSnapshot } from "../gate/candidate.ts";
 import { findFlaws } from "../gate/soundness.ts";
 import type { Assignment, Outcome } from "../job.ts";

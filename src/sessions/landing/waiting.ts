@@ -1,10 +1,9 @@
-import { git, resolveCommit } from "../../platform/git.ts";
-import { changedPaths } from "../../platform/git-trees.ts";
+import { changedPaths, git, resolveCommit } from "../../platform/git.ts";
 import { FILES, type FileChanges } from "../../project/layout.ts";
-import type { SessionRecord } from "../../project/record.ts";
-import { buildCommit } from "../branch/commits.ts";
-import { findBranch } from "../branch/refs.ts";
-import { type Repository, uncommittedPaths } from "../branch/repository.ts";
+import type { SessionRecord } from "../../project/records.ts";
+import { buildCommit } from "../../repo/commits.ts";
+import { findBranch } from "../../repo/refs.ts";
+import { type Repository, uncommittedPaths } from "../../repo/repository.ts";
 import type { Job, Outcome } from "../job.ts";
 import type { Session } from "../session.ts";
 import { land } from "./land.ts";

@@ -3,7 +3,7 @@ import { stateChanges } from "../../project/changes.ts";
 import { FILES } from "../../project/layout.ts";
 import { readProject } from "../../project/project.ts";
 import { readSpec } from "../../project/spec.ts";
-import { commitState } from "../branch/transaction.ts";
+import { commitState } from "../../repo/transaction.ts";
 import type { Job, Outcome } from "../job.ts";
 import { withAdditions } from "../landing/additions.ts";
 import { commitMessage, recordOf } from "../landing/record.ts";

@@ -3,13 +3,13 @@ import { runAgent } from "../../agent/agent.ts";
 import type { ToolResult } from "../../agent/tool.ts";
 import { clip } from "../../platform/text.ts";
 import type { Plan } from "../../project/plan/plan.ts";
+import { readRole } from "../../session/roles.ts";
 import { addFeaturesTool } from "../../tools/session/add-features.ts";
 import { type Addition, Draft } from "../../tools/session/draft.ts";
 import { finishSetupTool, type Setup } from "../../tools/session/finish-setup.ts";
 import { type GaveUp, giveUpTool } from "../../tools/session/give-up.ts";
 import { requestFile, writePlanningBrief } from "../brief/planning-brief.ts";
 import { cast, equip } from "../equip.ts";
-import { readRole } from "../roles.ts";
 import type { Session } from "../session.ts";
 import { openDesk } from "../work/desk.ts";
 

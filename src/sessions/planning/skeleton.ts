@@ -1,12 +1,12 @@
 import { basename } from "node:path";
 import type { ToolResult } from "../../agent/tool.ts";
-import type { Stage } from "../../checks/play/turn.ts";
-import { listPaths } from "../../platform/git-trees.ts";
+import type { CheckEnvironment } from "../../checks/play/turn.ts";
+import { listPaths } from "../../platform/git.ts";
 import { clip } from "../../platform/text.ts";
+import { isSameCode } from "../../repo/fingerprint.ts";
 import type { Setup } from "../../tools/session/finish-setup.ts";
 import type { Checkout } from "../../workspace/checkout.ts";
 import { copyCommit } from "../../workspace/clone.ts";
-import { isSameCode } from "../branch/fingerprint.ts";
 import { diffOf, type Snapshot, takeSnapshot } from "../gate/candidate.ts";
 import { passesTwice } from "../gate/own-check.ts";
 import { findFailures } from "../gate/regressions.ts";
@@ -83,7 +83,7 @@ async function onlyAddsLines(snapshot: Snapshot, path: string): Promise<boolean>
   return counts.split("\t")[1] === "0";
 }
 
-async function warnOfRedTests(session: Session, stage: Stage, commands: string[]): Promise<void> {
+async function warnOfRedTests(session: Session, stage: CheckEnvironment, commands: string[]): Promise<void> {
   const { failures } = await findFailures(session, stage, { checks: new Map(), commands });
   for (const { evidence } of failures) {
     session.emit({

@@ -1,8 +1,8 @@
-import { assertBudget } from "../../agent/budget.ts";
 import { LhaError } from "../../platform/errors.ts";
 import { maskSecrets } from "../../platform/secrets.ts";
 import { readRecords } from "../../project/records.ts";
-import { withBranch } from "../branch/transaction.ts";
+import { assertBudget } from "../../project/spending.ts";
+import { withBranch } from "../../repo/transaction.ts";
 import type { Job, Outcome } from "../job.ts";
 import { landSpend } from "../landing/unfinished.ts";
 import { findOpenSessions } from "../open-sessions.ts";

@@ -1,11 +1,11 @@
 import type { ToolResult } from "../../agent/tool.ts";
 import { plural } from "../../platform/text.ts";
+import type { Role } from "../../session/roles.ts";
 import type { Draft } from "../../tools/session/draft.ts";
 import type { Submission } from "../../tools/session/submit.ts";
 import type { Candidate } from "../gate/candidate.ts";
 import { type Entry, runGate } from "../gate/gate.ts";
 import type { Job } from "../job.ts";
-import type { Role } from "../roles.ts";
 import type { Session } from "../session.ts";
 
 export interface Passed extends Submission {

@@ -1,7 +1,7 @@
 import { describeStep } from "../../checks/describe.ts";
 import type { Step } from "../../checks/schema.ts";
 import { clip, oneLine, plural } from "../../platform/text.ts";
-import type { SessionRecord } from "../../project/record.ts";
+import type { SessionRecord } from "../../project/records.ts";
 import type { FeatureStatus } from "../../project/state.ts";
 import { addSpend, NO_SPEND } from "../../trace/spend.ts";
 import { spent } from "../units.ts";

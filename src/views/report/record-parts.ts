@@ -1,6 +1,6 @@
 import type { Commit } from "../../platform/git-log.ts";
 import { oneLine } from "../../platform/text.ts";
-import type { SessionRecord } from "../../project/record.ts";
+import type { SessionRecord } from "../../project/records.ts";
 import { badge, block, type Html, html, prose } from "./html.ts";
 
 /** A line of a list, which opens. */

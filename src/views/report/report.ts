@@ -5,7 +5,7 @@ import { maskSecrets } from "../../platform/secrets.ts";
 import type { Settings } from "../../platform/settings.ts";
 import { estimateRemaining } from "../../project/estimate.ts";
 import { type Project, readProject } from "../../project/project.ts";
-import type { SessionRecord } from "../../project/record.ts";
+import type { SessionRecord } from "../../project/records.ts";
 import { type Status, statusOf } from "../../project/state.ts";
 
 const MAX_COMMITS = 20_000;

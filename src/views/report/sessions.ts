@@ -1,5 +1,5 @@
 import { oneLine, plural } from "../../platform/text.ts";
-import type { SessionRecord } from "../../project/record.ts";
+import type { SessionRecord } from "../../project/records.ts";
 import { subjectOf } from "../../project/summary.ts";
 import type { UnfinishedSession } from "../../project/unfinished.ts";
 import type { Spend } from "../../trace/spend.ts";

@@ -1,7 +1,7 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { openRepository } from "../../../src/sessions/branch/repository.ts";
+import { openRepository } from "../../../src/repo/repository.ts";
 import { filesSection } from "../../../src/sessions/brief/files.ts";
 import type { Job } from "../../../src/sessions/job.ts";
 import type { Session } from "../../../src/sessions/session.ts";

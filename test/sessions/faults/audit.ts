@@ -3,10 +3,10 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { readRecords } from "../../../src/project/records.ts";
 import { listTraces, readTrace } from "../../../src/trace/read.ts";
+import { dirty, read, tracked } from "../../repo/support.ts";
 import { lha, userGit } from "../../support/lha.ts";
 import { idOf } from "../../support/project.ts";
 import type { scratchEnv } from "../../support/scratch.ts";
-import { dirty, read, tracked } from "../branch/support.ts";
 
 /** A whole reply that the model sent. */
 export interface Served {

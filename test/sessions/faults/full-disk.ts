@@ -1,9 +1,9 @@
 // Runs `lha code` on a disk that really is full: a small tmpfs, mounted in a namespace of its own.
 import { execa } from "execa";
+import { buildAtOnce, makeCheapProject } from "../../support/cheap-project.ts";
 import { BIN, userGit } from "../../support/lha.ts";
 import { outcomesOf, withModel } from "../../support/project.ts";
 import { scratch } from "../../support/scratch.ts";
-import { buildAtOnce, makeCheapProject } from "./cheap-project.ts";
 
 // Each try has more room than the last and goes on where that one stopped, so the disk fills at every stage in turn.
 // lha has its reserve by then, as on a disk that fills in the course of a run.

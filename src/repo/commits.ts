@@ -1,0 +1,87 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { Change } from "../platform/git.ts";
+import { commitTree, git, type Repo } from "../platform/git.ts";
+import { SESSION_TRAILER } from "../platform/git-log.ts";
+import { FILES, type FileChanges, STATE_PATHS } from "../project/layout.ts";
+import { withScratch } from "./local.ts";
+import type { Repository } from "./repository.ts";
+import { atRoot, listTree, MODES, terminated, updateIndex } from "./trees.ts";
+
+export interface NewCommit {
+  parent: string | undefined;
+  /** The commit to take all but the state files from. By default, `parent`. */
+  code?: string;
+  changes: FileChanges;
+  message: string;
+  session?: string;
+}
+
+/** Makes a commit of `code`'s files, `parent`'s state files and then `changes`. Nothing moves. */
+export function buildCommit(repository: Repository, commit: NewCommit): Promise<string> {
+  const { parent, code, changes, message, session } = commit;
+  const signed = `${message.trim()}\n${session ? `\n${SESSION_TRAILER}: ${session}\n` : ""}`;
+  return commitIndex(repository, { parent, start: code ?? parent, message: signed }, async (repo, scratch) => {
+    if (code) await updateIndex(repo, await overrule(repository, code, parent));
+    await addTexts(repository, { ...repo, dir: join(scratch, "files") }, changes);
+  });
+}
+
+/** Makes a commit of `parent` with `paths` (from the root) as they are in the user's folder. Nothing moves. */
+export function commitFiles(
+  repository: Repository,
+  parent: string | undefined,
+  paths: string[],
+  message: string,
+): Promise<string> {
+  return commitIndex(repository, { parent, start: parent, message: `${message}\n` }, async (repo) => {
+    await git(repo, ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], { input: terminated(paths) });
+  });
+}
+
+/** Commits a private index, which starts as the commit `start` and is then changed by `edit`. */
+function commitIndex(
+  repository: Repository,
+  { parent, start, message }: { parent: string | undefined; start: string | undefined; message: string },
+  edit: (repo: Repo, scratch: string) => Promise<void>,
+): Promise<string> {
+  return withScratch(repository, async (scratch) => {
+    const repo = atRoot(repository, join(scratch, "index"));
+    if (start) await git(repo, ["read-tree", start]);
+    await edit(repo, scratch);
+    return commitTree(repo, await git(repo, ["write-tree"]), parent ? [parent] : [], message);
+  });
+}
+
+/** Undoes what `code` did to the state files, and gives its init.sh the run bit. */
+async function overrule(repository: Repository, code: string, parent: string | undefined): Promise<Change[]> {
+  const state = STATE_PATHS.map((path) => repository.prefix + path);
+  const init = repository.prefix + FILES.init;
+  const [proposed, kept] = await Promise.all([
+    listTree(repository, code, [...state, init]),
+    listTree(repository, parent, state),
+  ]);
+  const script = proposed.get(init);
+  if (script?.mode === MODES.file) kept.set(init, { ...script, mode: MODES.program });
+  else proposed.delete(init);
+  return [...new Set([...proposed.keys(), ...kept.keys()])]
+    .map((path) => ({ path, before: proposed.get(path), after: kept.get(path) }))
+    .filter(({ before, after }) => before?.id !== after?.id || before?.mode !== after?.mode);
+}
+
+/** Adds the texts as files of a stand-in working tree, so that the repository's rules for line ends apply. */
+async function addTexts({ gitDir, prefix }: Repository, repo: Repo, changes: FileChanges): Promise<void> {
+  mkdirSync(repo.dir);
+  for (const [path, text] of Object.entries(changes)) {
+    if (text === null) continue;
+    const file = join(repo.dir, prefix, path);
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, text);
+  }
+  const input = terminated(Object.keys(changes).map((path) => prefix + path));
+  const options = { env: { GIT_DIR: gitDir, GIT_WORK_TREE: repo.dir } };
+  const add = ["update-index", "--add", "--remove", "--replace"];
+  if (input) await git(repo, [...add, "-z", "--stdin"], { ...options, input });
+  if (typeof changes[FILES.init] !== "string") return;
+  await git(repo, [...add, "--chmod=+x", "--", prefix + FILES.init], options);
+}

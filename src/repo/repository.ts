@@ -1,0 +1,77 @@
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { LhaError } from "../platform/errors.ts";
+import { git, gitList, type Repo, tryGit } from "../platform/git.ts";
+import type { Env } from "../platform/settings.ts";
+import { FILES, isStatePath } from "../project/layout.ts";
+import { localFolder } from "./local.ts";
+
+/** The user's repository. `dir` is the project's folder in it. */
+export interface Repository extends Repo {
+  root: string;
+  /** From the root to the project: "" or "sub/dir/". */
+  prefix: string;
+  /** Holds this worktree's HEAD and index. */
+  gitDir: string;
+  /** Holds the refs. It differs from `gitDir` in a linked worktree. */
+  commonDir: string;
+}
+
+/** The files by which git remembers an unfinished command. */
+const UNFINISHED = {
+  "rebase-merge": "rebase",
+  "rebase-apply/applying": "am",
+  "rebase-apply": "rebase",
+  MERGE_HEAD: "merge",
+  CHERRY_PICK_HEAD: "cherry-pick",
+  REVERT_HEAD: "revert",
+};
+
+/** Finds the repository that `dir` lies in. With `create`, makes one if there is none that would track `dir`. */
+export async function openRepository(dir: string, env: Env, options: { create?: boolean } = {}): Promise<Repository> {
+  let repository = await locate({ dir, env });
+  if (options.create && (!repository || (await isIgnoredFolder(repository)))) {
+    await git({ dir, env }, ["init", "--quiet", "--initial-branch=main"]);
+    repository = await locate({ dir, env });
+  }
+  if (!repository) {
+    throw new LhaError(`${dir} is not in a git repository`, "lha keeps its work in git. Make one with: git init");
+  }
+  assertSettled(repository);
+  localFolder(repository);
+  return repository;
+}
+
+/** Refuses a repository in which a commit would disturb what the user has begun. */
+export function assertSettled({ gitDir, root }: Repository): void {
+  const command = Object.entries(UNFINISHED).find(([marker]) => existsSync(join(gitDir, marker)))?.[1];
+  if (!command) return;
+  throw new LhaError(
+    `a git ${command} is in progress in ${root}`,
+    `Nothing was changed. Finish it with \`git ${command} --continue\`, or undo it with \`git ${command} --abort\`.`,
+  );
+}
+
+/** The user's changes in the project's folder that a session does not see. */
+export async function uncommittedPaths(repository: Repository): Promise<string[]> {
+  const args = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--", "."];
+  const paths = (await gitList(repository, args)).map((line) => line.slice(3 + repository.prefix.length) || ".");
+  return [...new Set(paths)].filter((path) => !isStatePath(path) && path !== FILES.init);
+}
+
+async function locate(repo: Repo): Promise<Repository | undefined> {
+  const args = ["rev-parse", "--show-toplevel", "--show-prefix", "--absolute-git-dir", "--git-common-dir"];
+  const { exitCode, stdout, stderr } = await tryGit(repo, args);
+  if (exitCode === -1) throw new LhaError(`git could not be run: ${stderr}`, "Install git, and put it on the PATH.");
+  if (stderr.includes("not a git repository (or any")) return undefined;
+  if (exitCode !== 0) throw new LhaError(`git cannot work in ${repo.dir}: ${stderr}`, "Mend that, and try again.");
+  const [root = "", prefix = "", gitDir = "", commonDir = ""] = stdout.split("\n");
+  return { ...repo, root, prefix, gitDir, commonDir: resolve(root, prefix, commonDir) };
+}
+
+/** Such as any new folder in a home that is itself a repository of dotfiles. */
+async function isIgnoredFolder(repository: Repository): Promise<boolean> {
+  if (repository.prefix === "") return false;
+  const args = ["check-ignore", "--quiet", "--", `./${repository.prefix.slice(0, -1)}`];
+  return (await tryGit({ ...repository, dir: repository.root }, args)).exitCode === 0;
+}

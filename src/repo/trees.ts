@@ -1,0 +1,55 @@
+import { createHash } from "node:crypto";
+import { type Change, diffTrees, type Entry, git, gitList, type Repo } from "../platform/git.ts";
+import type { Repository } from "./repository.ts";
+
+export const MODES = { file: "100644", program: "100755", submodule: "160000" } as const;
+
+/** For git commands whose paths start at the root and are never patterns. With `index`, they use that index file. */
+export function atRoot({ root, env }: Repository, index?: string): Repo {
+  return { dir: root, env: { ...env, GIT_LITERAL_PATHSPECS: "1" }, index };
+}
+
+/** The files of `commit`, all or those at and under `paths`. */
+export async function listTree(
+  repository: Repository,
+  commit: string | undefined,
+  paths: string[] = [],
+): Promise<Map<string, Entry>> {
+  const lines = commit ? await gitList(atRoot(repository), ["ls-tree", "-r", "-z", commit, "--", ...paths]) : [];
+  return new Map(
+    lines.map((line) => {
+      const [[mode = "", , id = ""], path] = splitListing(line);
+      return [path, { mode, id }];
+    }),
+  );
+}
+
+export async function listChanges(repository: Repository, from: string | undefined, to: string): Promise<Change[]> {
+  if (!from) return [...(await listTree(repository, to))].map(([path, after]) => ({ path, after }));
+  return diffTrees(atRoot(repository), from, to);
+}
+
+/** Makes `changes` in the index of `repo`. Removals go first, so that a file and a folder can swap. */
+export async function updateIndex(repo: Repo, changes: Change[]): Promise<void> {
+  const removals = changes.flatMap(({ path, before, after }) => (before && !after ? `0 ${before.id}\t${path}` : []));
+  const additions = changes.flatMap(({ path, after }) => (after ? `${after.mode} ${after.id}\t${path}` : []));
+  if (changes.length === 0) return;
+  await git(repo, ["update-index", "-z", "--index-info"], { input: terminated([...removals, ...additions]) });
+}
+
+/** Splits a line of `ls-tree` or `ls-files --stage` into its fields and its path. */
+export function splitListing(line: string): [fields: string[], path: string] {
+  const tab = line.indexOf("\t");
+  return [line.slice(0, tab).split(" "), line.slice(tab + 1)];
+}
+
+/** The input of a git command that takes `-z`. */
+export function terminated(lines: string[]): string {
+  return lines.map((line) => `${line}\0`).join("");
+}
+
+/** Whether `bytes` are the content of `entry`, by git's own hash and with no process. */
+export function isContentOf(entry: Entry, bytes: Uint8Array): boolean {
+  const hash = createHash(entry.id.length === 64 ? "sha256" : "sha1");
+  return hash.update(`blob ${bytes.length}\0`).update(bytes).digest("hex") === entry.id;
+}
