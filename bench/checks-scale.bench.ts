@@ -4,7 +4,7 @@ import { loadavg } from "node:os";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { replayChecks } from "../src/checks/replay.ts";
-import { openStage } from "../test/checks/stage.ts";
+import { openEnvironment } from "../test/checks/environment.ts";
 import { addingCheck, serveTodoMvc } from "../test/checks/todomvc.ts";
 
 const CHECKS = Number(process.env.CHECKS ?? 2000);
@@ -12,12 +12,12 @@ const CHECKS = Number(process.env.CHECKS ?? 2000);
 export default async function scale() {
   setFlagsFromString("--expose-gc");
   const collect = runInNewContext("gc");
-  const stage = await openStage();
-  const check = addingCheck(serveTodoMvc(stage, "vanillajs"));
+  const environment = await openEnvironment();
+  const check = addingCheck(serveTodoMvc(environment, "vanillajs"));
   const checks = new Map(Array.from({ length: CHECKS }, (_, index) => [`F${index}`, check]));
   const rows: Record<string, number>[] = [];
   try {
-    await stage.browser.ready();
+    await environment.browser.ready();
     let [done, since] = [0, performance.now()];
     const onResult = () => {
       if (++done % (CHECKS / 10) !== 0) return;
@@ -41,7 +41,7 @@ export default async function scale() {
       );
       since = performance.now();
     };
-    const results = await replayChecks(checks, stage, { concurrency: 3, onResult });
+    const results = await replayChecks(checks, environment, { concurrency: 3, onResult });
     console.table(rows);
     const growth = (name: string) => `${((rows.at(-1)?.[name] ?? 0) / (rows[1]?.[name] ?? 1)).toFixed(2)}x`;
     console.log(
@@ -51,7 +51,7 @@ export default async function scale() {
       `${results.filter(({ result, warning }) => result === "pass" && !warning).length} of ${CHECKS} passed at the first try`,
     );
   } finally {
-    await stage.close();
+    await environment.close();
   }
 }
 

@@ -3,7 +3,7 @@
 import { type Browser, chromium } from "playwright-core";
 import { locateBrowser } from "../src/checks/chromium/locate.ts";
 import { replayChecks } from "../src/checks/replay.ts";
-import { inParallel, openStage } from "../test/checks/stage.ts";
+import { inParallel, openEnvironment } from "../test/checks/environment.ts";
 import { addingCheck, serveTodoMvc } from "../test/checks/todomvc.ts";
 import { scratchSettings } from "../test/support/scratch.ts";
 
@@ -11,21 +11,23 @@ const CHECKS = Number(process.env.CHECKS ?? 200);
 const BLOCK = 20;
 
 export default async function speed() {
-  const stage = await openStage();
-  const path = serveTodoMvc(stage, "vanillajs");
+  const environment = await openEnvironment();
+  const path = serveTodoMvc(environment, "vanillajs");
   const playwright = await chromium.launch({ executablePath: await locateBrowser(scratchSettings(), () => {}) });
   const ids = Array.from({ length: BLOCK }, (_, index) => `F${index}`);
   const drivers = {
     async lha(concurrency: number) {
-      const results = await replayChecks(new Map(ids.map((id) => [id, addingCheck(path)])), stage, { concurrency });
+      const results = await replayChecks(new Map(ids.map((id) => [id, addingCheck(path)])), environment, {
+        concurrency,
+      });
       const bad = results.find(({ result, warning }) => result !== "pass" || warning);
       if (bad) throw new Error(bad.warning ?? bad.message);
     },
     playwright: (concurrency: number) =>
-      inParallel(concurrency, ids, (id) => inPlaywright(playwright, stage.app.url + path, id)),
+      inParallel(concurrency, ids, (id) => inPlaywright(playwright, environment.app.url + path, id)),
   };
   try {
-    console.log(await stage.browser.ready());
+    console.log(await environment.browser.ready());
     for (const warmUp of Object.values(drivers)) await warmUp(3);
     for (const concurrency of [1, 3]) {
       const ms = { lha: 0, playwright: 0 };
@@ -43,7 +45,7 @@ export default async function speed() {
       );
     }
   } finally {
-    await Promise.all([stage.close(), playwright.close()]);
+    await Promise.all([environment.close(), playwright.close()]);
   }
 }
 

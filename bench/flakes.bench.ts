@@ -3,7 +3,7 @@
 import { availableParallelism, loadavg } from "node:os";
 import { Worker } from "node:worker_threads";
 import { runCheck } from "../src/checks/run-check.ts";
-import { checkOf, inParallel, openStage } from "../test/checks/stage.ts";
+import { checkOf, inParallel, openEnvironment } from "../test/checks/environment.ts";
 import { BEHAVIOURS, behaviourCheck, serveTodoMvc } from "../test/checks/todomvc.ts";
 
 const REPLAYS = Number(process.env.CHECKS ?? 1000);
@@ -20,9 +20,9 @@ const CHAT = `<style>@keyframes in { from { opacity: 0; translate: 40px } } li {
   events.onmessage = ({ data }) => list.append(Object.assign(document.createElement("li"), { textContent: data }));</script>`;
 
 export default async function flakes() {
-  const stage = { ...(await openStage()), timeoutMs: 5000 };
-  const chat = stage.page(CHAT);
-  const todo = serveTodoMvc(stage, "backbone");
+  const environment = { ...(await openEnvironment()), timeoutMs: 5000 };
+  const chat = environment.page(CHAT);
+  const todo = serveTodoMvc(environment, "backbone");
   const checks = [
     ...Object.keys(BEHAVIOURS).map((name) => [name, behaviourCheck(todo, name)] as const),
     ...Array.from({ length: 3 }, () => ["chats", chatCheck(chat)] as const),
@@ -32,14 +32,14 @@ export default async function flakes() {
     const replays = Array.from({ length: REPLAYS }, (_, index) => checks[index % checks.length]).filter(
       (entry) => entry !== undefined,
     );
-    const results = await inParallel(3, replays, ([name, check]) => runCheck(name, check, stage));
+    const results = await inParallel(3, replays, ([name, check]) => runCheck(name, check, environment));
     const flaky = results.filter(({ result }) => result !== "pass");
     for (const { id, message } of flaky) console.log(`${id}: ${message}`);
     console.log(
       `${flaky.length} of ${REPLAYS} first tries did not pass (target: 0), 3 at once, at a load of ${loadavg()[1]?.toFixed(1)}`,
     );
   } finally {
-    await Promise.all([stage.close(), ...burners.map((burner) => burner.terminate())]);
+    await Promise.all([environment.close(), ...burners.map((burner) => burner.terminate())]);
   }
 }
 

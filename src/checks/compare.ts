@@ -1,9 +1,23 @@
-// This file also runs in the page, so it imports only types.
-import type { Comparison } from "./steps.ts";
+// This file also runs in the page, so it imports nothing.
+
+/** The fields with which a step tests a value, and keeps it. */
+export interface ValueComparison {
+  equals?: unknown;
+  contains?: unknown;
+  matches?: string;
+  less?: string | number;
+  greater?: string | number;
+  not?: boolean;
+  /** Reads the value as JSON and takes this part of it, such as `items.0.id`. */
+  field?: string;
+  /** Takes the first group of this pattern, or all that it matches. */
+  pick?: string;
+  save?: string;
+}
 
 export const OPERATORS = ["equals", "contains", "matches", "less", "greater"] as const;
 
-export function compares(step: Comparison): boolean {
+export function compares(step: ValueComparison): boolean {
   return OPERATORS.some((operator) => step[operator] !== undefined);
 }
 
@@ -11,12 +25,12 @@ export function compares(step: Comparison): boolean {
  * Whether a comparison holds for what was read. A thing may have several readings, as a download has a name and
  * content: one that agrees is enough, and under `not` none may. With no operator, it only has to be there.
  */
-export function holds(step: Comparison, readings: string[]): boolean {
+export function holds(step: ValueComparison, readings: string[]): boolean {
   return narrow(step, readings).some((value) => agrees(step, value)) !== (step.not ?? false);
 }
 
 /** The reading that `save` keeps. */
-export function valueToSave(step: Comparison, readings: string[]): string | undefined {
+export function valueToSave(step: ValueComparison, readings: string[]): string | undefined {
   return narrow(step, readings)[0];
 }
 
@@ -35,7 +49,7 @@ export function squeeze(text: string): string {
     .normalize();
 }
 
-function narrow({ field, pick }: Comparison, readings: string[]): string[] {
+function narrow({ field, pick }: ValueComparison, readings: string[]): string[] {
   return readings.flatMap((reading) => {
     const part = field === undefined ? reading : fieldOf(reading, field);
     if (part === undefined || pick === undefined) return part ?? [];
@@ -53,7 +67,7 @@ function fieldOf(text: string, field: string): string | undefined {
   return typeof value === "string" ? value : JSON.stringify(value);
 }
 
-function agrees({ equals, contains, matches, less, greater }: Comparison, value: string): boolean {
+function agrees({ equals, contains, matches, less, greater }: ValueComparison, value: string): boolean {
   return (
     (equals === undefined || isEqual(value, equals)) &&
     (contains === undefined || includes(value, contains)) &&

@@ -1,8 +1,8 @@
 import { clip, oneLine, printable } from "../platform/text.ts";
+import type { ValueComparison } from "./compare.ts";
 import { OPERATORS } from "./compare.ts";
 import type { CheckResult } from "./result.ts";
-import type { Action, Expectation, Step } from "./schema.ts";
-import type { Comparison } from "./steps.ts";
+import type { ActionStep, Expectation, Step } from "./schema.ts";
 import { TARGET_KINDS, type Target } from "./target.ts";
 
 const VERBS = {
@@ -46,7 +46,7 @@ export function quote(value: unknown, maxBytes = 160): string {
   return typeof value === "string" ? JSON.stringify(clip(value, maxBytes)) : clip(JSON.stringify(value), maxBytes);
 }
 
-function describeAction(step: Action): string {
+function describeAction(step: ActionStep): string {
   const target = "target" in step && step.target ? describeTarget(step.target) : "the page";
   switch (step.do) {
     case "goto":
@@ -132,7 +132,7 @@ function describeExpectation(step: Expectation): string {
   }
 }
 
-function claim(subject: string, step: Comparison): string {
+function claim(subject: string, step: ValueComparison): string {
   const tests = OPERATORS.filter((name) => step[name] !== undefined).map(
     (name) => `${VERBS[name]} ${quote(step[name])}`,
   );

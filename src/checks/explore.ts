@@ -1,6 +1,6 @@
 import { clip, plural, printable } from "../platform/text.ts";
 import { placeSteps } from "./expand.ts";
-import { outlineOf, screenshotOf, section, takeComplaints } from "./play/evidence.ts";
+import { outlineOf, screenshotOf, section, takePageErrors } from "./play/evidence.ts";
 import { Player } from "./play/player.ts";
 import type { CheckEnvironment } from "./play/turn.ts";
 import type { Step } from "./schema.ts";
@@ -33,29 +33,29 @@ export class Explorer {
     const placed = placeSteps({ steps: opens ? [{ do: "goto", path: "/" }] : steps, setup: false }, environment.flows);
     if ("problem" in placed) return { ok: false, text: placed.problem, images: [] };
 
-    const { memory } = player;
-    const earlier = { ...memory, variables: new Map(memory.variables), faults: takeFaults(player) };
-    const stop = await player.play(placed.steps, { ...environment, signal: options.signal ?? environment.signal });
+    const { state } = player;
+    const earlier = { ...state, variables: new Map(state.variables), faults: takeFaults(player) };
+    const failed = await player.play(placed.steps, { ...environment, signal: options.signal ?? environment.signal });
     takeFaults(player);
-    const { answer, output, variables } = memory;
+    const { answer, output, variables } = state;
     const saved = [...variables].filter(([name, value]) => earlier.variables.get(name) !== value);
     const text = [
-      stop ? `Failed at ${stop.message}` : `${plural(steps.length, "step")} done.`,
+      failed ? `Failed at ${failed.message}` : `${plural(steps.length, "step")} done.`,
       section("Since the last call", earlier.faults.join("\n")),
       section("Saved", saved.map(([name, value]) => `{{${name}}} = ${clip(value, 200)}`).join("\n")),
       answer && answer !== earlier.answer && section("Response", `${answer.status} ${clip(answer.body, SHOWN_BYTES)}`),
       output &&
         output !== earlier.output &&
         section("Output", `exit ${output.exitCode}\n${clip(output.output, SHOWN_BYTES)}`),
-      ...takeComplaints(player),
-      !stop?.hung && (await outlineOf(player, OUTLINE_BYTES)),
+      ...takePageErrors(player),
+      !failed?.hung && (await outlineOf(player, OUTLINE_BYTES)),
     ];
-    const images = memory.looks.splice(0).map(({ image }) => image);
-    const screenshot = options.screenshot && !stop?.hung && (await screenshotOf(player));
+    const images = state.looks.splice(0).map(({ image }) => image);
+    const screenshot = options.screenshot && !failed?.hung && (await screenshotOf(player));
     if (screenshot) images.push(screenshot);
     // A page that hung or crashed is of no more use, so the next call starts anew.
-    if (stop?.hung || stop?.result === "error") await this.close();
-    return { ok: !stop, text: printable(text.filter(Boolean).join("\n")), images: images.slice(-MAX_IMAGES) };
+    if (failed?.hung || failed?.result === "error") await this.close();
+    return { ok: !failed, text: printable(text.filter(Boolean).join("\n")), images: images.slice(-MAX_IMAGES) };
   }
 
   async close(): Promise<void> {
@@ -66,10 +66,10 @@ export class Explorer {
 }
 
 /** In a check a fault is the end. Here it is told once, and the model goes on. */
-function takeFaults({ memory }: Player): string[] {
-  return [...memory.users.values()].flatMap(({ context }) => {
-    const fault = context?.journal.fault;
-    if (context) context.journal.fault = undefined;
+function takeFaults({ state }: Player): string[] {
+  return [...state.users.values()].flatMap(({ context }) => {
+    const fault = context?.log.fault;
+    if (context) context.log.fault = undefined;
     return fault ?? [];
   });
 }

@@ -14,7 +14,7 @@ export interface ReplayOptions {
   onResult?: (result: CheckResult) => void;
 }
 
-type Entry = [id: string, check: Check];
+type NamedCheck = [id: string, check: Check];
 
 /**
  * Replays checks on one shared app, some at once. Those that would disturb others run alone, and `fresh` ones on a
@@ -57,7 +57,7 @@ class Replay {
     this.#allowance = options.maxFailures ?? Number.POSITIVE_INFINITY;
   }
 
-  async onSharedApp(entries: Entry[], concurrency: number): Promise<void> {
+  async onSharedApp(entries: NamedCheck[], concurrency: number): Promise<void> {
     const queue = entries.toReversed();
     while (queue.length > 0 && this.#allowance > 0) {
       if (!this.#environment.app.running) await this.#restart();
@@ -68,7 +68,7 @@ class Replay {
   }
 
   /** `first` is the check's failure on the shared app, if this is its replay. */
-  async onFreshApp([id, check]: Entry, first?: string): Promise<void> {
+  async onFreshApp([id, check]: NamedCheck, first?: string): Promise<void> {
     if (this.#allowance <= 0) return;
     await this.#restart();
     const result = this.#broken ? this.#notRun(id) : await runCheck(id, check, this.#environment);
@@ -79,8 +79,8 @@ class Replay {
   }
 
   /** Takes checks off the queue until it is empty, the app has died, or enough have failed. Gives the failed ones. */
-  async #runPool(queue: Entry[], concurrency: number): Promise<[Entry, string][]> {
-    const failed: [Entry, string][] = [];
+  async #runPool(queue: NamedCheck[], concurrency: number): Promise<[NamedCheck, string][]> {
+    const failed: [NamedCheck, string][] = [];
     const work = async (): Promise<void> => {
       for (let entry = queue.pop(); entry; entry = goesOn() ? queue.pop() : undefined) {
         const result = await runCheck(...entry, this.#environment);

@@ -1,6 +1,6 @@
 import { plural } from "../platform/text.ts";
 import { type Flows, type PlainStep, placeSteps } from "./expand.ts";
-import { outlineOf, screenshotOf, section, takeComplaints } from "./play/evidence.ts";
+import { outlineOf, screenshotOf, section, takePageErrors } from "./play/evidence.ts";
 import { Player } from "./play/player.ts";
 import type { CheckEnvironment } from "./play/turn.ts";
 import type { CheckResult } from "./result.ts";
@@ -28,20 +28,20 @@ export async function runCheck(
   const stubs = usesStub(check, environment.flows);
   if (stubs) environment.app.stub.reset();
   try {
-    const stop = await player.play(placed.steps, environment);
+    const failed = await player.play(placed.steps, environment);
     const common = {
       id,
       ms: Math.round(performance.now() - start),
-      looks: player.memory.looks,
+      looks: player.state.looks,
       user: player.current?.name,
     };
-    if (!stop) {
+    if (!failed) {
       const screenshot = options.screenshot ? await screenshotOf(player) : undefined;
       return { ...common, result: "pass", message: `${plural(check.steps.length, "step")} passed`, screenshot };
     }
-    const { hung, ...outcome } = stop;
+    const { hung, ...outcome } = failed;
     const evidence = [
-      ...takeComplaints(player),
+      ...takePageErrors(player),
       section("The app's last log lines", environment.app.logs(LOG_BYTES)),
       hung ? "" : await outlineOf(player, OUTLINE_BYTES),
     ];

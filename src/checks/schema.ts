@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { ACTIONS, EXPECTATIONS } from "./steps.ts";
 
-export type Action = z.infer<(typeof ACTIONS)[number]>;
+export type ActionStep = z.infer<(typeof ACTIONS)[number]>;
 export type Expectation = z.infer<(typeof EXPECTATIONS)[number]>;
-export type Step = Action | Expectation;
-export type Do<Name extends Action["do"]> = Extract<Action, { do: Name }>;
+export type Step = ActionStep | Expectation;
+export type Do<Name extends ActionStep["do"]> = Extract<ActionStep, { do: Name }>;
 export type Expect<Name extends Expectation["expect"]> = Extract<Expectation, { expect: Name }>;
 
 export interface Check {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { OPERATORS, toPattern } from "./compare.ts";
+import { OPERATORS, toPattern, type ValueComparison } from "./compare.ts";
 import { targetSchema as target } from "./target.ts";
 
 const text = z.string().min(1);
@@ -18,26 +18,21 @@ const common = {
   note: z.string().optional(),
 };
 
-const comparison = z.object({
+const compared = {
   equals: json.optional(),
   contains: json.optional(),
   matches: pattern.optional(),
   less: scalar.optional(),
   greater: scalar.optional(),
   not: z.boolean().optional(),
-  /** Reads the value as JSON and takes this part of it, such as `items.0.id`. */
   field: text.optional(),
-  /** Takes the first group of this pattern, or all that it matches. */
   pick: pattern.optional(),
   save: z
     .string()
     .regex(/^(?!unique$)[A-Za-z_][\w-]*$/, 'must be a word other than "unique"')
     .optional(),
-});
+} satisfies { [Name in keyof ValueComparison]-?: z.ZodType<ValueComparison[Name]> };
 
-export type Comparison = z.infer<typeof comparison>;
-
-const compared = comparison.shape;
 const state = { target, not: compared.not };
 const flag = { ...state, equals: z.boolean().optional() };
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { StepFailure } from "./result.ts";
 
-export interface Patience {
+export interface WaitOptions {
   timeoutMs: number;
   signal: AbortSignal;
   /** Throws if there is no point in waiting on. */
@@ -9,7 +9,7 @@ export interface Patience {
 }
 
 /** A time limit passed. */
-export class Overdue extends Error {}
+export class TimedOut extends Error {}
 
 const FIRST_PAUSE_MS = 5;
 const LONGEST_PAUSE_MS = 100;
@@ -18,7 +18,7 @@ const HOLD_PAUSE_MS = 20;
 /** Tries until `attempt` throws no StepFailure. The last try starts after the deadline, however slow the machine. */
 export async function eventually<T>(
   attempt: () => Promise<T>,
-  { timeoutMs, signal, assertSound }: Patience,
+  { timeoutMs, signal, assertSound }: WaitOptions,
 ): Promise<T> {
   const deadline = performance.now() + timeoutMs;
   for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 1.5, LONGEST_PAUSE_MS)) {
@@ -34,13 +34,13 @@ export async function eventually<T>(
 }
 
 /** Fails as soon as `attempt` does, within `ms`. */
-export async function throughout(ms: number, attempt: () => Promise<void>, patience: Patience): Promise<void> {
+export async function throughout(ms: number, attempt: () => Promise<void>, options: WaitOptions): Promise<void> {
   const start = performance.now();
   while (performance.now() - start < ms) {
-    await sleep(HOLD_PAUSE_MS, undefined, { signal: patience.signal });
-    patience.assertSound();
+    await sleep(HOLD_PAUSE_MS, undefined, { signal: options.signal });
+    options.assertSound();
     await attempt().catch((error) => {
-      if (error instanceof Unsettled) return eventually(attempt, patience);
+      if (error instanceof PageNotReady) return eventually(attempt, options);
       if (!(error instanceof StepFailure)) throw error;
       throw new StepFailure(`it held for only ${Math.round(performance.now() - start)} ms: ${error.message}`);
     });
@@ -48,13 +48,13 @@ export async function throughout(ms: number, attempt: () => Promise<void>, patie
 }
 
 /** The page was between two documents, so nothing could be said of it. */
-export class Unsettled extends StepFailure {}
+export class PageNotReady extends StepFailure {}
 
 /** Gives up on `work`, which goes on unheard, after `ms` or on an abort. */
 export function within<T>(ms: number, work: Promise<T>, signal?: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
     const abort = (): void => end(() => reject(signal?.reason));
-    const timer = setTimeout(() => end(() => reject(new Overdue(`no answer in ${ms} ms`))), ms);
+    const timer = setTimeout(() => end(() => reject(new TimedOut(`no answer in ${ms} ms`))), ms);
     const end = (settle: () => void): void => {
       clearTimeout(timer);
       signal?.removeEventListener("abort", abort);
@@ -69,11 +69,11 @@ export function within<T>(ms: number, work: Promise<T>, signal?: AbortSignal): P
   });
 }
 
-/** Waits for a state that events bring about. Whoever changes that state rings. */
-export class Bell {
+/** Waits for a state that events bring about. Whoever changes that state calls `notify`. */
+export class Condition {
   #waiting: (() => void)[] = [];
 
-  ring(): void {
+  notify(): void {
     for (const wake of this.#waiting.splice(0)) wake();
   }
 

@@ -1,12 +1,11 @@
 import { statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { readUserText } from "./files.ts";
-import type { Env } from "./settings.ts";
 
 const ASSIGNMENT =
   /^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*(?:(["'`])((?:\\\2|(?!\2)[\s\S])*)\2[ \t]*(?:#.*)?|(.*))$/gm;
 
-export function readDotEnv(projectDir: string): Env {
+export function readDotEnv(projectDir: string): Record<string, string> {
   const path = join(projectDir, ".env");
   // Python projects often keep their virtual environment under this name.
   if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return {};
@@ -14,7 +13,7 @@ export function readDotEnv(projectDir: string): Env {
 }
 
 /** Node 20's own `parseEnv` loses a variable that follows an indented comment, a line of spaces or a bare name. */
-export function parseDotEnv(text: string): Env {
+export function parseDotEnv(text: string): Record<string, string> {
   const lines = text.replace(/\r\n?/g, "\n").matchAll(ASSIGNMENT);
   return Object.fromEntries(
     [...lines].map(([, name, , quoted, bare]) => [name, quoted ?? bare?.replace(/(^|\s)#.*/, "").trim()]),

@@ -1,7 +1,7 @@
 import type { App } from "../workspace/app.ts";
 
 /** `text` is for the model: what was done to the app, or why it does not start. */
-export interface Start {
+export interface PreviewResult {
   ok: boolean;
   text: string;
 }
@@ -24,7 +24,7 @@ export class Preview {
   }
 
   /** Makes sure that the app runs the code as it is now. The text is empty if it already did. */
-  async refresh(signal: AbortSignal): Promise<Start> {
+  async refresh(signal: AbortSignal): Promise<PreviewResult> {
     if (!this.app.running) return this.#start("Started the app, with empty data.", false, signal);
     if (!this.#outdated) return { ok: true, text: "" };
     const text =
@@ -32,11 +32,11 @@ export class Preview {
     return this.#start(text, true, signal);
   }
 
-  restart(keepData: boolean, signal: AbortSignal): Promise<Start> {
+  restart(keepData: boolean, signal: AbortSignal): Promise<PreviewResult> {
     return this.#start(`init.sh ran and the app is ready, with ${keepData ? "its" : "empty"} data.`, keepData, signal);
   }
 
-  async #start(text: string, keepData: boolean, signal: AbortSignal): Promise<Start> {
+  async #start(text: string, keepData: boolean, signal: AbortSignal): Promise<PreviewResult> {
     // Cleared first: what an executor writes during the build must count as a change.
     this.#outdated = false;
     const started = await this.app.start({ keepData, signal });

@@ -43,12 +43,12 @@ export class App {
   readonly #ports = new Ports();
   readonly #folder: string;
   readonly #folders: { data: string; tmp: string };
-  #job: SandboxProcess | undefined;
+  #init: SandboxProcess | undefined;
   #ready = false;
   #fixedPort: Lock | undefined;
   /** Aborted by `close`, which need not wait out the starts that came before it. */
   #closing = new AbortController();
-  #turn: Promise<unknown> = Promise.resolve();
+  #queue: Promise<unknown> = Promise.resolve();
 
   constructor(sandbox: Sandbox, config: AppConfig) {
     this.dir = sandbox.dir;
@@ -66,13 +66,13 @@ export class App {
 
   /** For `app: false`: init.sh has exited 0. */
   get running(): boolean {
-    return this.#ready && (!this.#config || Boolean(this.#job?.alive));
+    return this.#ready && (!this.#config || Boolean(this.#init?.alive));
   }
 
   /** Stops the app if it runs, empties DATA_DIR unless `keepData`, and runs init.sh. A failure is a value. */
   start({ keepData = false, signal }: { keepData?: boolean; signal?: AbortSignal } = {}): Promise<StartResult> {
     const closing = this.#closing.signal;
-    return this.#inTurn(async () => {
+    return this.#enqueue(async () => {
       signal?.throwIfAborted();
       await this.#stop(keepData ? GRACE_MS : 0);
       await this.#reserve();
@@ -93,7 +93,7 @@ export class App {
 
   /** The end of what the latest start has printed. */
   logs(maxBytes: number): string {
-    return clipStart(stripVTControlCharacters(this.#job?.output.slice(-4 * maxBytes - 1) ?? ""), maxBytes);
+    return clipStart(stripVTControlCharacters(this.#init?.output.slice(-4 * maxBytes - 1) ?? ""), maxBytes);
   }
 
   /** A `run` step. It has the app's variables, and writes only to DATA_DIR and a temporary folder. */
@@ -106,7 +106,7 @@ export class App {
   async close(): Promise<void> {
     this.#closing.abort();
     this.#closing = new AbortController();
-    await this.#inTurn(async () => {
+    await this.#enqueue(async () => {
       await this.#stop(0);
       await this.#ports.release();
       removeTree(this.#folder);
@@ -117,11 +117,11 @@ export class App {
     const { unsettled } = this.#sandbox.area;
     writeFileSync(unsettled, "");
     const env = this.#env();
-    const job = this.#sandbox.start(RUN_INIT, { env, folders: this.#folders, linger: true });
-    this.#job = job;
+    const init = this.#sandbox.start(RUN_INIT, { env, folders: this.#folders, linger: true });
+    this.#init = init;
     const config = this.#config;
     const url = config ? this.url + config.ready : undefined;
-    const fault = await awaitReady(job, {
+    const fault = await awaitReady(init, {
       url,
       seconds: config ? config.start_seconds : DEFAULT_START_SECONDS,
       ports: [Number(env.PORT), this.#ports.spare, this.#ports.stub],
@@ -139,7 +139,7 @@ export class App {
   async #stop(graceMs: number): Promise<void> {
     const wasRunning = this.running;
     this.#ready = false;
-    await this.#job?.stop(graceMs);
+    await this.#init?.stop(graceMs);
     // Without a sandbox, nothing tells when the last of the killed processes has closed its socket.
     for (let tries = 0; wasRunning && tries < 100 && (await this.#answers()); tries++) await sleep(20);
     this.#fixedPort?.release();
@@ -192,9 +192,9 @@ export class App {
     return { ...Object.fromEntries(configured.map(([name, value]) => [name, expand(value)])), ...own };
   }
 
-  #inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.#turn.then(work);
-    this.#turn = result.catch(() => {});
+  #enqueue<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.#queue.then(work);
+    this.#queue = result.catch(() => {});
     return result;
   }
 }

@@ -23,7 +23,7 @@ export interface CopiedFile {
   secrets: string[];
 }
 
-interface Origin {
+interface CopySource {
   settings: Settings;
   root: string;
   dir: string;
@@ -38,8 +38,8 @@ const DATABASE_ADDRESS = [
 ];
 const OWN_KEY_LINE = /^\s*(export\s+)?(ANTHROPIC_(API_KEY|AUTH_TOKEN)|MILVUS_TOKEN)\s*=/;
 
-export function readCopiedFiles(rules: readonly CopyRule[], origin: Origin): CopiedFile[] {
-  return rules.flatMap((rule) => readCopiedFile(rule, origin) ?? []);
+export function readCopiedFiles(rules: readonly CopyRule[], from: CopySource): CopiedFile[] {
+  return rules.flatMap((rule) => readCopiedFile(rule, from) ?? []);
 }
 
 /** Writes the files into a checkout, never through a link that the checkout holds. */
@@ -58,7 +58,7 @@ export function passwordsIn(text: string): string[] {
   return passwords.filter((password) => !/^(postgres|password)$/.test(password));
 }
 
-function readCopiedFile(rule: CopyRule, { settings, root, dir, notify }: Origin): CopiedFile | undefined {
+function readCopiedFile(rule: CopyRule, { settings, root, dir, notify }: CopySource): CopiedFile | undefined {
   const source = resolve(dir, rule.path);
   const path = relative(root, source);
   const refuse = (cause: string, hint: string): LhaError => new LhaError(`copy: ${rule.path} ${cause}`, hint);

@@ -3,8 +3,8 @@ import { randomUUID } from "node:crypto";
 import type { Writable } from "node:stream";
 import type { Env } from "../platform/settings.ts";
 
-export interface JobPlan {
-  /** The program that confines the job, with its arguments. Empty if nothing does. */
+export interface ProcessOptions {
+  /** The program that confines the command, with its arguments. Empty if nothing does. */
   wrapper: string[];
   command: string;
   dir: string;
@@ -19,7 +19,7 @@ const KILL_AFTER_MS = 1000;
 /**
  * Runs around every command, as the first process of its sandbox or the leader of its process group.
  *
- * - Its stdin is a lifeline: a line asks the group to stop, and its end kills the group. So a job dies with lha.
+ * - Its stdin is a lifeline: a line asks the group to stop, and its end kills the group. So a command dies with lha.
  * - The command comes on descriptor 3, where neither a size limit nor the command's own `pkill -f` finds it.
  * - Node's pipes are sockets, on which `> /dev/stderr` fails, so the output passes through a real pipe and `cat`.
  * - The exit code follows the output on that pipe, which shows that the output is complete.
@@ -64,13 +64,13 @@ export class SandboxProcess {
   #text = "";
   #unscanned = "";
 
-  constructor({ wrapper, command, dir, env, linger }: JobPlan) {
+  constructor({ wrapper, command, dir, env, linger }: ProcessOptions) {
     const supervisor = ["/bin/sh", "-c", SUPERVISOR, "lha", dir, this.#mark, linger ? "linger" : "once"];
     const [program = "", ...args] = [...wrapper, ...supervisor];
     const child = spawn(program, args, { cwd: "/", env, detached: true, stdio: ["pipe", "pipe", "pipe", "pipe"] });
     this.#child = child;
     child.on("error", (error) => this.#append(`${error.message}\n`));
-    // A job that dies early closes its pipes, and its output says why.
+    // A command that dies early closes its pipes, and its output says why.
     for (const stream of child.stdio) stream?.on("error", () => {});
     (child.stdio[3] as Writable | undefined)?.end(`${command.replaceAll("\0", "")}\0`);
     child.stderr?.setEncoding("utf8").on("data", (chunk: string) => this.#append(chunk));
@@ -130,7 +130,7 @@ export class SandboxProcess {
     }
   }
 
-  /** For a job that has stopped or killed its own supervisor. */
+  /** For a command that has stopped or killed its own supervisor. */
   #killGroup(): void {
     try {
       if (this.#child.pid) process.kill(-this.#child.pid, "SIGKILL");

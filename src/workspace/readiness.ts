@@ -5,7 +5,7 @@ import { stripVTControlCharacters } from "node:util";
 import { after } from "../platform/time.ts";
 import type { SandboxProcess } from "./process.ts";
 
-export interface Wait {
+export interface ReadyOptions {
   /** The address that must answer. Without one, init.sh must exit 0. */
   url: string | undefined;
   seconds: number;
@@ -19,10 +19,10 @@ export interface Wait {
 const BROKEN_AFTER_MS = 20_000;
 const USE_PORT = "The app must listen on $PORT; one with a fixed port needs app.url in .lha/config.json";
 
-/** Waits for the app that `job` starts. Any status below 500 means ready. Gives the reason if it never is. */
+/** Waits for the app that `init` starts. Any status below 500 means ready. Gives the reason if it never is. */
 export async function awaitReady(
-  job: SandboxProcess,
-  { url, seconds, ports, signals }: Wait,
+  init: SandboxProcess,
+  { url, seconds, ports, signals }: ReadyOptions,
 ): Promise<string | undefined> {
   const started = performance.now();
   const over = new AbortController();
@@ -30,18 +30,18 @@ export async function awaitReady(
   const timer = after(seconds * 1000, end);
   const isCancelled = (): boolean => signals.some((signal) => signal.aborted);
   for (const signal of signals) signal.addEventListener("abort", end);
-  void job.exited.then(() => job.exitCode !== 0 && end());
+  void init.exited.then(() => init.exitCode !== 0 && end());
   let status: number | undefined;
   let soundAt = started;
   try {
     while (!over.signal.aborted && !isCancelled()) {
-      const wasAlive = job.alive;
+      const wasAlive = init.alive;
       if (url) status = (await statusOf(url, over.signal)) ?? (over.signal.aborted ? status : undefined);
-      if (url ? status !== undefined && status < 500 && job.alive : job.exitCode === 0) return undefined;
+      if (url ? status !== undefined && status < 500 && init.alive : init.exitCode === 0) return undefined;
       if (status !== 500) soundAt = performance.now();
       if (performance.now() - soundAt > BROKEN_AFTER_MS) return `${url} keeps answering with status 500`;
       if (!wasAlive) break;
-      const stray = url && status === undefined && strayAddress(job, ports, seconds);
+      const stray = url && status === undefined && strayAddress(init, ports, seconds);
       if (stray) return `the app says that it is at ${stray}, and nothing answers on ${url}. ${USE_PORT}`;
       // Never more than a twentieth late, and cheap during a long install.
       await sleep(Math.min(100, 5 + (performance.now() - started) / 20));
@@ -50,22 +50,22 @@ export async function awaitReady(
     clearTimeout(timer);
     for (const signal of signals) signal.removeEventListener("abort", end);
   }
-  return isCancelled() ? "the app was stopped while it started" : explain(job, url, seconds, status);
+  return isCancelled() ? "the app was stopped while it started" : explain(init, url, seconds, status);
 }
 
 /** An app that has announced another port, and has been silent for a tenth of its time since, is not coming. */
-function strayAddress(job: SandboxProcess, ports: number[], seconds: number): string | undefined {
-  if (performance.now() - job.printedAt < seconds * 100) return undefined;
-  const lastWords = stripVTControlCharacters(job.output.slice(-1000));
+function strayAddress(init: SandboxProcess, ports: number[], seconds: number): string | undefined {
+  if (performance.now() - init.printedAt < seconds * 100) return undefined;
+  const lastWords = stripVTControlCharacters(init.output.slice(-1000));
   const named = [...lastWords.matchAll(/http:\/\/(?:localhost|127\.0\.0\.1|0\.0\.0\.0):(\d+)/g)];
   return named.some(([, port]) => ports.includes(Number(port))) ? undefined : named.at(-1)?.[0];
 }
 
-function explain(job: SandboxProcess, url: string | undefined, seconds: number, status: number | undefined): string {
-  if (job.exitCode) return `init.sh exited with code ${job.exitCode}`;
-  if (!job.alive && job.exitCode === undefined) return "init.sh was killed, or could not be started";
+function explain(init: SandboxProcess, url: string | undefined, seconds: number, status: number | undefined): string {
+  if (init.exitCode) return `init.sh exited with code ${init.exitCode}`;
+  if (!init.alive && init.exitCode === undefined) return "init.sh was killed, or could not be started";
   if (!url) return `init.sh did not exit within ${seconds} s (app.start_seconds)`;
-  if (!job.alive) {
+  if (!init.alive) {
     return `init.sh exited and left nothing running, so nothing answers on ${url}. It must start a server on $PORT; a project with no server needs "app": false in .lha/config.json`;
   }
   if (status) return `${url} still answered with status ${status} after ${seconds} s (app.start_seconds)`;

@@ -9,7 +9,7 @@ import { type Registries, readRegistries, writeRegistries } from "./confine/regi
 import { type Area, makeFolders } from "./folders.ts";
 import { SandboxProcess } from "./process.ts";
 
-export interface RunOptions {
+export interface CommandOptions {
   timeoutMs: number;
   /** An abort kills the command, and `run` then throws the signal's reason. */
   signal?: AbortSignal;
@@ -26,7 +26,7 @@ export interface RunResult {
   timedOut: boolean;
 }
 
-export interface StartOptions extends Pick<RunOptions, "env" | "readOnly"> {
+export interface StartOptions extends Pick<CommandOptions, "env" | "readOnly"> {
   /** An app's folders, which take the place of the checkout's own /tmp and `scratch`. */
   folders?: { data: string; tmp: string };
   /** Keeps background processes alive after the command has exited. */
@@ -54,27 +54,27 @@ export class Sandbox {
   }
 
   /** Runs `command` with bash. Its background jobs end with it. */
-  async run(command: string, options: RunOptions & Pick<StartOptions, "folders">): Promise<RunResult> {
+  async run(command: string, options: CommandOptions & Pick<StartOptions, "folders">): Promise<RunResult> {
     const { signal, timeoutMs } = options;
     signal?.throwIfAborted();
-    const job = this.start(command, options);
+    const child = this.start(command, options);
     let timedOut = false;
-    const stop = (): Promise<void> => job.stop();
+    const stop = (): Promise<void> => child.stop();
     const expire = (): void => {
       timedOut = true;
       void stop();
     };
     const timer = after(timeoutMs, expire);
     signal?.addEventListener("abort", stop);
-    await job.exited;
+    await child.exited;
     clearTimeout(timer);
     signal?.removeEventListener("abort", stop);
     await stop();
     signal?.throwIfAborted();
-    return { exitCode: timedOut ? undefined : job.exitCode, output: job.output, timedOut };
+    return { exitCode: timedOut ? undefined : child.exitCode, output: child.output, timedOut };
   }
 
-  /** Starts `command` with bash. The caller must stop the job. */
+  /** Starts `command` with bash. The caller must stop the process. */
   start(command: string, options: StartOptions): SandboxProcess {
     const { confiner, policy, registries, env } = this.#prepare();
     const access = this.#accessFor(options);

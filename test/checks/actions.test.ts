@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { writeFiles } from "../support/scratch.ts";
-import { failsAt, passes, sharedStage } from "./shared-stage.ts";
-import { SOON } from "./stage.ts";
+import { SOON } from "./environment.ts";
+import { failsAt, passes, sharedEnvironment } from "./shared-environment.ts";
 
-const stage = sharedStage();
+const environment = sharedEnvironment();
 /** Pages tell what happened to them by adding to their title. */
 const SAY = "<script>const say = (word) => { document.title += ' ' + word }</script>";
 const said = (equals: string) => ({ expect: "title", equals });
@@ -26,7 +26,7 @@ describe.concurrent("a click", () => {
     ["off screen", button("position:absolute;left:-999px"), /off screen/],
     ["deaf to the pointer", button("pointer-events:none"), /pointer events/],
   ])("fails on a button that is %s", async (_, html, reason) => {
-    await failsAt(2, reason, stage.on(html, { ...go, ...SOON }, said("clicked")));
+    await failsAt(2, reason, environment.on(html, { ...go, ...SOON }, said("clicked")));
   });
 
   test.each([
@@ -49,7 +49,7 @@ describe.concurrent("a click", () => {
       `<div onmouseover="this.style.paddingTop = '99px'" onclick="event.target == this && say('wrong')">${button()}</div>`,
     ],
   ])("lands once on a button that is %s", async (_, html) => {
-    await passes(stage.on(html, go, said("clicked")));
+    await passes(environment.on(html, go, said("clicked")));
   });
 });
 
@@ -58,7 +58,7 @@ test("the mouse double-clicks, right-clicks and hovers, and ticks a styled check
     <p id="it" ondblclick="say('double')" oncontextmenu="say('menu')">Row <b>Edit</b></p>
     <label><input type="checkbox" style="position:absolute;clip:rect(0,0,0,0)">Agree</label>`;
   await passes(
-    stage.on(
+    environment.on(
       html,
       { expect: "hidden", target: { text: "Edit" } },
       { do: "hover", target: it },
@@ -81,7 +81,7 @@ test("fill replaces what is in any kind of field", async () => {
     { do: "fill", target: { css: `#${id}` }, value },
     { expect: "value", target: { css: `#${id}` }, equals: value },
   ]);
-  await passes(stage.on(html, ...steps, said("true date")));
+  await passes(environment.on(html, ...steps, said("true date")));
 });
 
 test.each([
@@ -89,14 +89,14 @@ test.each([
   ['<input id="it"><div style="position:fixed;inset:0"></div>', /covered/],
   ['<input id="it" type="date">', /does not take "x"/],
 ])("fill refuses %s", async (html, reason) => {
-  await failsAt(2, reason, stage.on(html, { do: "fill", target: it, value: "x", ...SOON }, said("")));
+  await failsAt(2, reason, environment.on(html, { do: "fill", target: it, value: "x", ...SOON }, said("")));
 });
 
 test("select chooses by label or value, and in a list of the app's own making", async () => {
   const html = `${SAY}<select id="it" onchange="say(value)"><option value="s">Small<option value="m">Medium<option value="l">Large</select>
     <button role="combobox" aria-label="Model" onclick="nextSibling.hidden = false">Pick</button><p hidden role="option" onclick="say('opus')">Opus</p>`;
   await passes(
-    stage.on(
+    environment.on(
       html,
       { do: "select", target: it, value: "medium" },
       { do: "select", target: it, value: "l" },
@@ -108,7 +108,7 @@ test("select chooses by label or value, and in a list of the app's own making", 
   await failsAt(
     2,
     /only "Small", "Medium", "Large"/,
-    stage.on(html, { do: "select", target: it, value: "XL", ...SOON }, said("")),
+    environment.on(html, { do: "select", target: it, value: "XL", ...SOON }, said("")),
   );
 });
 
@@ -117,7 +117,7 @@ test("press sends keys and chords", async () => {
     <script>onkeydown = (e) => { if (e.ctrlKey && e.key != "Control" && e.key != "Shift") say(e.key) }</script>`;
   const keys = ["Shift+Enter", "B", "space", "Shift+1", "Ctrl+K", "Control+Shift+p", "Control++", "Tab"];
   await passes(
-    stage.on(
+    environment.on(
       html,
       { do: "press", key: "a", target: it },
       ...keys.map((key) => ({ do: "press", key })),
@@ -126,7 +126,7 @@ test("press sends keys and chords", async () => {
       said("k P +"),
     ),
   );
-  await failsAt(2, /"hello" is not a key/, stage.on(html, { do: "press", key: "hello" }, said("")));
+  await failsAt(2, /"hello" is not a key/, environment.on(html, { do: "press", key: "hello" }, said("")));
 });
 
 test("drag serves HTML's drag and drop, and drags that follow the pointer", async () => {
@@ -134,7 +134,7 @@ test("drag serves HTML's drag and drop, and drags that follow the pointer", asyn
     <p id="it" style="width:50px;position:relative" onpointerdown="from = event.x; setPointerCapture(event.pointerId)" onpointerup="say(event.x - from)">Knob</p>
     <p style="margin-top:1500px" ondragover="event.preventDefault()" ondrop="say(event.dataTransfer.getData('text'))">Done</p>`;
   await passes(
-    stage.on(
+    environment.on(
       html,
       { do: "drag", target: it, to: { x: 80 } },
       { do: "drag", target: { text: "Card" }, to: { text: "Done" } },
@@ -148,7 +148,7 @@ test("scroll moves a pane or the page", async () => {
     '<div id="it" style="height:100px;overflow:auto"><p style="height:500px;margin:0">Top</p></div><h1 style="margin:2000px 0">End</h1>';
   const offset = (target: object, comparison: object) => ({ expect: "box", target, name: "scroll_top", ...comparison });
   await passes(
-    stage.on(
+    environment.on(
       html,
       { do: "scroll", target: it, to: "bottom" },
       offset(it, { equals: 400 }),
@@ -163,13 +163,13 @@ test("scroll moves a pane or the page", async () => {
 });
 
 test("upload gives a file to an input, a chooser, a drop zone and a paste", async () => {
-  writeFiles(stage.app.dir, { "samples/data.csv": "a,b" });
+  writeFiles(environment.app.dir, { "samples/data.csv": "a,b" });
   const html = `${SAY}<script>const take = ([file]) => say([file.name, file.type, file.size].join())</script>
     <label>Attach<input hidden type="file" id="file" onchange="take(files)"></label><button onclick="file.click()">Browse</button>
     <textarea id="it" ondragover="event.preventDefault(); say('over')" ondrop="event.preventDefault(); take(event.dataTransfer.files)" onpaste="take(event.clipboardData.files)"></textarea>`;
   const last = (contains: string) => ({ expect: "title", contains });
   await passes(
-    stage.on(
+    environment.on(
       html,
       { do: "upload", target: { label: "Attach" }, name: "a.txt", content: "héllo" },
       last("a.txt,text/plain,6"),
@@ -186,9 +186,9 @@ test("upload gives a file to an input, a chooser, a drop zone and a paste", asyn
 });
 
 test("a fixture must be a file of the project", async () => {
-  writeFiles(stage.app.dir, { "../outside.txt": "x" });
+  writeFiles(environment.app.dir, { "../outside.txt": "x" });
   const upload = (fixture: string) =>
-    stage.on('<input id="it" type="file">', { do: "upload", target: it, fixture }, said(""));
+    environment.on('<input id="it" type="file">', { do: "upload", target: it, fixture }, said(""));
   await failsAt(2, /outside the project/, upload("../outside.txt"));
   await failsAt(2, /not a file of the project/, upload("missing.png"));
 });
@@ -196,7 +196,7 @@ test("a fixture must be a file of the project", async () => {
 test("dialog answers the next dialog only", async () => {
   const html = `${SAY}<button onclick="say(confirm('Sure?'))">Go</button><button onclick="say(prompt('Name?')); alert('Done')">Ask</button>`;
   await passes(
-    stage.on(
+    environment.on(
       html,
       { do: "dialog", accept: true },
       go,
@@ -210,7 +210,7 @@ test("dialog answers the next dialog only", async () => {
       said("true false false Ann"),
     ),
   );
-  const { evidence } = await failsAt(3, /it is "false"/, stage.on(html, go, { ...said("true"), ...SOON }));
+  const { evidence } = await failsAt(3, /it is "false"/, environment.on(html, go, { ...said("true"), ...SOON }));
   expect(evidence).toContain('no "dialog" step came before it');
 });
 
@@ -218,7 +218,7 @@ test("emulate sets the size, the scheme and the network, and keeps what it is no
   const html = `${SAY}<style>@media (prefers-color-scheme:dark){body{color:#eee;background:#111}}</style>
     <button onclick="fetch('/').then(() => say('online'), () => say('offline'))">Go</button>`;
   await passes(
-    stage.on(
+    environment.on(
       html,
       { do: "emulate", width: 375, color_scheme: "dark" },
       { do: "emulate", offline: true },
@@ -234,7 +234,7 @@ test("emulate sets the size, the scheme and the network, and keeps what it is no
 });
 
 test("look keeps a picture with its claim", async () => {
-  const { looks } = await passes(stage.on("<h1>Hi</h1>", { do: "look", claim: "It greets" }, said("")));
+  const { looks } = await passes(environment.on("<h1>Hi</h1>", { do: "look", claim: "It greets" }, said("")));
   expect(looks.map(({ claim, image }) => [claim, Buffer.from(image).toString("latin1", 1, 4)])).toEqual([
     ["It greets", "PNG"],
   ]);
@@ -247,7 +247,9 @@ test("a page in the background is hidden and has no focus, until its user looks 
   </script>`;
   const away = [{ do: "blur" }, { ...said("hidden false"), for_ms: 200 }];
   const back = [{ expect: "visible", target: { text: "Here" } }, said("visible true")];
-  await passes(stage.on(html, said("visible true"), ...away, ...back, { do: "blur" }, { do: "look", claim: "Here" }));
+  await passes(
+    environment.on(html, said("visible true"), ...away, ...back, { do: "blur" }, { do: "look", claim: "Here" }),
+  );
 });
 
 test("closing a page tells it so, ends its session storage and keeps its local storage", async () => {
@@ -256,7 +258,7 @@ test("closing a page tells it so, ends its session storage and keeps its local s
     sessionStorage.here = "still here";
     addEventListener("pagehide", () => { localStorage.left = "left" });
   </script>`;
-  const path = stage.page(html);
+  const path = environment.page(html);
   const visit = { do: "goto", path };
-  await passes(stage.run([visit, said(","), { do: "close" }, visit, said("left,")]));
+  await passes(environment.run([visit, said(","), { do: "close" }, visit, said("left,")]));
 });

@@ -9,8 +9,8 @@ import { Browser } from "../../src/checks/browser.ts";
 import { locateBrowser } from "../../src/checks/chromium/locate.ts";
 import { packagePath } from "../../src/platform/paths.ts";
 import { scratch, scratchEnv, scratchSettings } from "../support/scratch.ts";
-import { passes } from "./shared-stage.ts";
-import { openStage } from "./stage.ts";
+import { openEnvironment } from "./environment.ts";
+import { passes } from "./shared-environment.ts";
 
 const locate = (env: Record<string, string | undefined>, notify = () => {}) =>
   locateBrowser(scratchSettings({ LHA_BROWSER: undefined, ...env }), notify);
@@ -79,14 +79,14 @@ test("with none installed, one is downloaded once, and a failure leaves nothing 
 
 test("a crash is an error, never a failure, and the next check gets a new browser", async () => {
   const { path, pid } = await watchedBrowser();
-  const stage = await openStage(undefined, { LHA_BROWSER: path });
+  const environment = await openEnvironment(undefined, { LHA_BROWSER: path });
   const home = [{ expect: "title", equals: "Home" }];
-  await passes(stage.run(home));
-  const waiting = stage.run([...home, { expect: "title", equals: "Never", timeout_ms: 200_000 }]);
+  await passes(environment.run(home));
+  const waiting = environment.run([...home, { expect: "title", equals: "Never", timeout_ms: 200_000 }]);
   setTimeout(() => process.kill(-pid(), "SIGKILL"), 700);
   expect((await waiting).result).toBe("error");
-  await passes(stage.run(home));
-  await stage.close();
+  await passes(environment.run(home));
+  await environment.close();
 });
 
 test("the browser dies with a process that is killed", async () => {

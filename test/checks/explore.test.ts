@@ -1,20 +1,20 @@
 import { expect, test } from "vitest";
 import { Explorer } from "../../src/checks/explore.ts";
-import { sharedStage } from "./shared-stage.ts";
-import { checkOf, SOON } from "./stage.ts";
+import { checkOf, SOON } from "./environment.ts";
+import { sharedEnvironment } from "./shared-environment.ts";
 
-const stage = sharedStage();
+const environment = sharedEnvironment();
 
 test("the page, its saved values and its complaints carry over between calls", async () => {
   const explorer = new Explorer(() => ({
-    ...stage,
+    ...environment,
     flows: new Map([["setup", checkOf([{ do: "goto", path: "http:x:" }]).steps]]),
   }));
   const run = (...steps: unknown[]) => explorer.run(checkOf(steps).steps, {});
   expect((await explorer.run([], {})).text).toContain('heading "Home"');
 
   const path =
-    stage.page(`<title>Shop</title><main><label>Name <input></label><ul><li>Milk <button onclick="console.error('No stock'); broken()">Buy</button></ul>
+    environment.page(`<title>Shop</title><main><label>Name <input></label><ul><li>Milk <button onclick="console.error('No stock'); broken()">Buy</button></ul>
     <select aria-label="Size"><option>S<option>M</select><p hidden>Secret</p></main>`);
   await run({ do: "goto", path }, { expect: "title", save: "shop" });
   expect(await run({ do: "fill", target: { label: "Name" }, value: "{{shop}}" })).toEqual({

@@ -2,14 +2,14 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { holds } from "../../src/checks/compare.ts";
 import { describeStep } from "../../src/checks/describe.ts";
-import { substitute } from "../../src/checks/play/variables.ts";
+import { substitute } from "../../src/checks/play/player.ts";
 import { checkJsonSchema, parseSteps } from "../../src/checks/schema.ts";
 import { ACTIONS, EXPECTATIONS } from "../../src/checks/steps.ts";
 import { checkProblem, expandSteps, formatCheck, formatFlow, readSuite } from "../../src/checks/suite.ts";
 import { readTemplate } from "../../src/platform/paths.ts";
 import { checkPath, flowPath } from "../../src/project/layout.ts";
 import { scratch } from "../support/scratch.ts";
-import { checkOf } from "./stage.ts";
+import { checkOf } from "./environment.ts";
 
 const target = { text: "Hi" };
 const goto = { do: "goto", path: "/" } as const;

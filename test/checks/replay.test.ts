@@ -2,10 +2,10 @@ import { expect, test, vi } from "vitest";
 import { needsBrowser, type ReplayOptions, replayChecks } from "../../src/checks/replay.ts";
 import type { Check } from "../../src/checks/schema.ts";
 import { writeFiles } from "../support/scratch.ts";
-import { sharedStage } from "./shared-stage.ts";
-import { checkOf, openStage } from "./stage.ts";
+import { checkOf, openEnvironment } from "./environment.ts";
+import { sharedEnvironment } from "./shared-environment.ts";
 
-const stage = sharedStage();
+const environment = sharedEnvironment();
 const get = (path: string, comparison: object) => [
   { do: "request", path },
   { expect: "response", ...comparison },
@@ -15,7 +15,7 @@ const adds = checkOf([post, { expect: "response", status: 201 }]);
 const needsEmpty = checkOf(get("/notes", { field: "notes", equals: [] }));
 const broken = checkOf(get("/fail", { status: 200 }));
 
-async function replay(checks: Record<string, Check>, options: Partial<ReplayOptions> = {}, on = stage) {
+async function replay(checks: Record<string, Check>, options: Partial<ReplayOptions> = {}, on = environment) {
   const results = await replayChecks(new Map(Object.entries(checks)), on, { concurrency: 1, ...options });
   return Object.fromEntries(results.map(({ id, result, warning }) => [id, warning ? `${result}, warned` : result]));
 }
@@ -29,7 +29,7 @@ test("a fresh check gets empty data, and an unmarked one that needs it passes wi
 });
 
 test("passing checks share one start, and a fresh one that fails is not replayed", async () => {
-  const start = vi.spyOn(stage.app, "start");
+  const start = vi.spyOn(environment.app, "start");
   await replay({ a: adds, b: adds, broken: { ...broken, fresh: true } });
   expect(start).toHaveBeenCalledTimes(1);
   start.mockRestore();
@@ -78,7 +78,7 @@ test("a check that crashes the app does not take the others with it", async () =
 });
 
 test("with no server, commands are checked without a browser, and what cannot run is an error", async () => {
-  const tool = await openStage(false, { LHA_BROWSER: "/nonexistent" });
+  const tool = await openEnvironment(false, { LHA_BROWSER: "/nonexistent" });
   const runs = checkOf([
     { do: "run", command: "echo hi" },
     { expect: "output", equals: "hi" },

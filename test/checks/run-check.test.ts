@@ -4,17 +4,17 @@ import type { AddressInfo } from "node:net";
 import { expect, test } from "vitest";
 import { describeFailure } from "../../src/checks/describe.ts";
 import { runCheck } from "../../src/checks/run-check.ts";
-import { failsAt, passes, sharedStage } from "./shared-stage.ts";
-import { checkOf, SOON } from "./stage.ts";
+import { checkOf, SOON } from "./environment.ts";
+import { failsAt, passes, sharedEnvironment } from "./shared-environment.ts";
 
-const stage = sharedStage();
+const environment = sharedEnvironment();
 const see = (text: string, more = {}) => ({ expect: "visible", target: { text }, ...more });
 const click = (text: string, more = {}) => ({ do: "click", target: { text }, ...more });
 const goto = (path: string, more = {}) => ({ do: "goto", path, ...more });
 
 test("two users chat, each with cookies and storage of their own", async () => {
   const chat =
-    stage.page(`<input aria-label="Message"><button onclick="localStorage.sent = 1; fetch('/notes', { method: 'POST', body: previousSibling.value })">Send</button>
+    environment.page(`<input aria-label="Message"><button onclick="localStorage.sent = 1; fetch('/notes', { method: 'POST', body: previousSibling.value })">Send</button>
     <p></p><script>document.title = localStorage.sent ?? "new"; const events = new EventSource("/events");
     events.onopen = events.onmessage = ({ data }) => { document.querySelector("p").textContent = data ?? "Connected" }</script>`);
   const second = { as: "second" };
@@ -31,15 +31,15 @@ test("two users chat, each with cookies and storage of their own", async () => {
     { expect: "title", equals: "1" },
     { expect: "title", equals: "new", ...second },
   ];
-  await passes(stage.run(steps));
-  await passes(stage.run(steps));
+  await passes(environment.run(steps));
+  await passes(environment.run(steps));
 });
 
 test("steps follow links, forms, history and new tabs", async () => {
   const html = `<a href="/slow?ms=300">Slow</a><form action="/"><button>Submit</button></form><a href="#two">Two</a>
-    <a target="_blank" href="${stage.page('<button onclick="window.close()">Close</button>')}">Tab</a>`;
+    <a target="_blank" href="${environment.page('<button onclick="window.close()">Close</button>')}">Tab</a>`;
   await passes(
-    stage.on(
+    environment.on(
       html,
       { expect: "url", save: "start" },
       click("Slow"),
@@ -48,14 +48,14 @@ test("steps follow links, forms, history and new tabs", async () => {
       click("Two"),
       { expect: "url", equals: "{{start}}#two" },
       { do: "back" },
-      { expect: "url", equals: `${stage.app.url}{{start}}` },
+      { expect: "url", equals: `${environment.app.url}{{start}}` },
       click("Tab"),
       click("Close"),
       click("Submit"),
       see("Home"),
     ),
   );
-  await failsAt(2, /no earlier page/, stage.on("", { do: "back" }, see("Home")));
+  await failsAt(2, /no earlier page/, environment.on("", { do: "back" }, see("Home")));
 });
 
 test("a check stays within the app", async () => {
@@ -67,26 +67,26 @@ test("a check stays within the app", async () => {
   for (const path of [
     away,
     away.slice(5),
-    `file://${stage.app.dir}/init.sh`,
+    `file://${environment.app.dir}/init.sh`,
     "data:text/html,Home",
     `/redirect?to=${away}`,
   ]) {
-    await failsAt(1, stays, stage.run([goto(path), see("Home")]));
+    await failsAt(1, stays, environment.run([goto(path), see("Home")]));
   }
-  await failsAt(2, stays, stage.on(`<a href="${away}">Out</a>`, click("Out"), see("Out")));
-  expect((await stage.on(`<a target="_blank" href="${away}">Out</a>`, click("Out"), see("Never"))).message).toMatch(
-    stays,
-  );
+  await failsAt(2, stays, environment.on(`<a href="${away}">Out</a>`, click("Out"), see("Out")));
+  expect(
+    (await environment.on(`<a target="_blank" href="${away}">Out</a>`, click("Out"), see("Never"))).message,
+  ).toMatch(stays);
   await failsAt(
     1,
     stays,
-    stage.run([
+    environment.run([
       { do: "request", path: away },
       { expect: "response", status: 200 },
     ]),
   );
   await passes(
-    stage.run([
+    environment.run([
       { do: "request", path: `/redirect?to=${away}` },
       { expect: "response", status: 302 },
     ]),
@@ -100,17 +100,17 @@ test.each([
   ["in a handler", '<button onclick="missing()">Go</button>', 2],
   ["in a promise", '<button onclick="(async () => missing())()">Go</button>', 2],
 ])("an uncaught exception %s fails the check", async (_, html, step) => {
-  await failsAt(step, /uncaught exception.*missing is not defined/, stage.on(html, click("Go"), see("Go")));
+  await failsAt(step, /uncaught exception.*missing is not defined/, environment.on(html, click("Go"), see("Go")));
 });
 
 test("for_ms makes a condition hold", async () => {
   const html = `<button onclick="setTimeout(() => { textContent = 'Oops' }, 1500)">Go</button>`;
-  const { ms } = await passes(stage.on(html, see("Go", { for_ms: 300 })));
+  const { ms } = await passes(environment.on(html, see("Go", { for_ms: 300 })));
   expect(ms).toBeGreaterThanOrEqual(300);
   await failsAt(
     3,
     /a person can see button "Oops"/,
-    stage.on(html, click("Go"), { expect: "hidden", target: { text: "Oops" }, for_ms: 60_000, ...SOON }),
+    environment.on(html, click("Go"), { expect: "hidden", target: { text: "Oops" }, for_ms: 60_000, ...SOON }),
   );
 });
 
@@ -120,7 +120,7 @@ test("a failure comes with its evidence", async () => {
   const result = await failsAt(
     3,
     /^step 3 \(expect the text "Outbox"/,
-    stage.on(html, { expect: "title", equals: "Asked" }, see("Outbox", SOON)),
+    environment.on(html, { expect: "title", equals: "Asked" }, see("Outbox", SOON)),
   );
   const text = describeFailure(result);
   for (const part of [
@@ -140,7 +140,7 @@ test("downloads, the clipboard, attributes and states can be expected", async ()
     <button onclick="Object.assign(document.createElement('a'), { href: window.URL.createObjectURL(new Blob(['{&quot;n&quot;:2}'])), download: 'd.json' }).click()">JSON</button>`;
   const off = { text: "Off" };
   await passes(
-    stage.on(
+    environment.on(
       html,
       click("CSV"),
       { expect: "download", contains: "1,2" },
@@ -154,13 +154,17 @@ test("downloads, the clipboard, attributes and states can be expected", async ()
       { expect: "attribute", target: off, name: "title", not: true },
     ),
   );
-  await failsAt(2, /it is ""/, stage.on(html, { expect: "clipboard", equals: "copied", ...SOON }));
-  await failsAt(2, /nothing was downloaded/, stage.on(html, { expect: "download", contains: "x", not: true, ...SOON }));
+  await failsAt(2, /it is ""/, environment.on(html, { expect: "clipboard", equals: "copied", ...SOON }));
+  await failsAt(
+    2,
+    /nothing was downloaded/,
+    environment.on(html, { expect: "download", contains: "x", not: true, ...SOON }),
+  );
 });
 
 test("requests share the user's cookies with the page, in both directions", async () => {
   await passes(
-    stage.run([
+    environment.run([
       { do: "request", method: "post", path: "/login", body: "ann" },
       { expect: "response", status: 200, contains: "ann" },
       { do: "request", path: "/me", as: "other" },
@@ -170,7 +174,7 @@ test("requests share the user's cookies with the page, in both directions", asyn
       { do: "request", method: "POST", path: "/logout" },
       { do: "reload" },
       see("nobody"),
-      goto(stage.page('<script>document.cookie = "user=bob; path=/"</script>')),
+      goto(environment.page('<script>document.cookie = "user=bob; path=/"</script>')),
       { do: "request", path: "/me" },
       { expect: "response", contains: "bob" },
     ]),
@@ -180,7 +184,7 @@ test("requests share the user's cookies with the page, in both directions", asyn
 test("a response is compared as text or as JSON, and parts of it are saved", async () => {
   const post = { do: "request", method: "POST", path: "/notes", json: { text: "{{unique}}" } };
   await passes(
-    stage.run([
+    environment.run([
       post,
       { expect: "response", status: 201, field: "id", save: "id" },
       { expect: "response", header: "Location", equals: "/notes/{{id}}" },
@@ -188,18 +192,18 @@ test("a response is compared as text or as JSON, and parts of it are saved", asy
       { expect: "response", status: 500, not: true },
     ]),
   );
-  await failsAt(2, /the status is 201, with the body/, stage.run([post, { expect: "response", status: 200 }]));
+  await failsAt(2, /the status is 201, with the body/, environment.run([post, { expect: "response", status: 200 }]));
   await failsAt(
     2,
     /no earlier step saved \{\{idd\}\}/,
-    stage.run([post, { expect: "response", contains: "{{idd}}", not: true }]),
+    environment.run([post, { expect: "response", contains: "{{idd}}", not: true }]),
   );
-  await passes(stage.run([goto("/missing"), { expect: "response", status: 404, equals: "Not found" }]));
+  await passes(environment.run([goto("/missing"), { expect: "response", status: 404, equals: "Not found" }]));
 });
 
 test("run is sandboxed, and restart_app keeps the data", async () => {
   await passes(
-    stage.run([
+    environment.run([
       { do: "request", path: "/notes", body: "{{unique}}" },
       { do: "restart_app" },
       { do: "request", path: "/notes" },
@@ -213,7 +217,7 @@ test("run is sandboxed, and restart_app keeps the data", async () => {
   await failsAt(
     1,
     /timed out/,
-    stage.run([
+    environment.run([
       { do: "run", command: "sleep 600", timeout_ms: 50 },
       { expect: "output", exit: 0 },
     ]),
@@ -224,7 +228,7 @@ test("the stub answers the app, tells what it received, and forgets after the ch
   const ask = (json: object) => ({ do: "request", method: "POST", path: "/ask", json });
   const received = { expect: "received", path: "/v1/chat" };
   await passes(
-    stage.run([
+    environment.run([
       { ...received, not: true },
       { do: "stub", path: "/v1/chat", chunks: ["Hel", "lo"], delay_ms: 10 },
       ask({ model: "small" }),
@@ -238,7 +242,7 @@ test("the stub answers the app, tells what it received, and forgets after the ch
       { ...received, equals: 2 },
     ]),
   );
-  await failsAt(1, /has had 0 requests/, stage.run([{ ...received, contains: "small", ...SOON }]));
+  await failsAt(1, /has had 0 requests/, environment.run([{ ...received, contains: "small", ...SOON }]));
 });
 
 test("flows run in place, and the setup flow first unless the check says no", async () => {
@@ -251,7 +255,7 @@ test("flows run in place, and the setup flow first unless the check says no", as
     ],
     ["wrong", flow({ do: "request", path: "/fail" }, { expect: "response", status: 200 })],
   ]);
-  const run = (steps: unknown[], marks = {}) => runCheck("F001", checkOf(steps, marks), { ...stage, flows });
+  const run = (steps: unknown[], marks = {}) => runCheck("F001", checkOf(steps, marks), { ...environment, flows });
   const is = (name: string, as?: string) => [
     { do: "request", path: "/me", as },
     { expect: "response", contains: name },
@@ -273,11 +277,11 @@ test("flows run in place, and the setup flow first unless the check says no", as
 });
 
 test("a page that hangs fails, and an abort ends a check at once", async () => {
-  const hang = stage.on('<button onclick="for (;;);">Go</button>', click("Go", { timeout_ms: 100 }), see("Go"));
+  const hang = environment.on('<button onclick="for (;;);">Go</button>', click("Go", { timeout_ms: 100 }), see("Go"));
   const reason = new Error("interrupted");
   const abort = new AbortController();
   setTimeout(() => abort.abort(reason), 500);
   const waiting = checkOf([see("Never", { timeout_ms: 600_000 })]);
-  await expect(runCheck("F001", waiting, { ...stage, signal: abort.signal })).rejects.toBe(reason);
+  await expect(runCheck("F001", waiting, { ...environment, signal: abort.signal })).rejects.toBe(reason);
   await failsAt(2, /stopped responding/, hang);
 });

@@ -1,8 +1,8 @@
 import { describe, test } from "vitest";
-import { failsAt, passes, sharedStage } from "./shared-stage.ts";
-import { SOON } from "./stage.ts";
+import { SOON } from "./environment.ts";
+import { failsAt, passes, sharedEnvironment } from "./shared-environment.ts";
 
-const stage = sharedStage();
+const environment = sharedEnvironment();
 const WORDS = "Order placed today";
 const p = (style = "") => `<p data-testid="it" style="${style}">${WORDS}</p>`;
 const inside = (style: string, content = p()) => `<div style="${style}">${content}</div>`;
@@ -136,7 +136,7 @@ describe.concurrent("text", () => {
       { expect: "hidden", target: { testid: "it" }, ...SOON },
       { expect: "text", target: { testid: "it" }, contains: "placed", ...SOON },
     ];
-    await failsAt(4, /not rendered|is ""; "Order placed today" is /, stage.on(html, ...steps));
+    await failsAt(4, /not rendered|is ""; "Order placed today" is /, environment.on(html, ...steps));
   });
 
   test.each(Object.entries(VISIBLE))("is visible: %s", async (_, html) => {
@@ -145,14 +145,14 @@ describe.concurrent("text", () => {
       { expect: "visible", target: { testid: "it" } },
       { expect: "text", target: { testid: "it" }, equals: WORDS },
     ];
-    await passes(stage.on(html, ...steps));
+    await passes(environment.on(html, ...steps));
   });
 });
 
 test("a failure says why the text cannot be seen", async () => {
   const visible = { expect: "visible", target: { text: WORDS }, ...SOON };
-  await failsAt(2, /is covered by <div>/, stage.on(HIDDEN.covered, visible));
-  await failsAt(2, /lost against its background/, stage.on(HIDDEN["white on white"], visible));
+  await failsAt(2, /is covered by <div>/, environment.on(HIDDEN.covered, visible));
+  await failsAt(2, /lost against its background/, environment.on(HIDDEN["white on white"], visible));
 });
 
 test("the text of a container is only the part that shows, however long it is", async () => {
@@ -162,7 +162,7 @@ test("the text of a container is only the part that shows, however long it is", 
   );
   const list = { role: "list" };
   await passes(
-    stage.on(
+    environment.on(
       `<h1>Save<span style="opacity:0"> draft</span></h1><ul>${rows.join("")}</ul>`,
       { expect: "text", target: { role: "heading" }, equals: "Save" },
       { expect: "text", target: list, contains: "Row 250; Row 251;" },
@@ -183,13 +183,13 @@ test("things without text are seen if they draw something", async () => {
     target: { css: `#${id}` },
   }));
   const unseen = ["empty", "white", "clear"].map((id) => ({ expect: "hidden", target: { css: `#${id}` } }));
-  await passes(stage.on(html, ...seen, ...unseen));
+  await passes(environment.on(html, ...seen, ...unseen));
 });
 
 test("looking leaves the page's styles as they were", async () => {
   const style = "background:var(--b,linear-gradient(red,blue)) text;color:#0000";
   await passes(
-    stage.on(
+    environment.on(
       `${p(style)}<h1 style="width:0">.</h1>`,
       { expect: "style", target: { testid: "it" }, name: "background-image", save: "before" },
       { expect: "visible", target: { text: WORDS } },

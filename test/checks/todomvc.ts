@@ -5,7 +5,7 @@ import { join } from "node:path";
 import type { CheckEnvironment } from "../../src/checks/play/turn.ts";
 import { runCheck } from "../../src/checks/run-check.ts";
 import { packagePath } from "../../src/platform/paths.ts";
-import { checkOf, inParallel } from "./stage.ts";
+import { checkOf, inParallel } from "./environment.ts";
 
 export type Fault = [file: string, right: string, wrong: string];
 
@@ -189,7 +189,7 @@ export const FAULTS: Record<string, Fault> = {
 
 let copies = 0;
 
-/** Has the stage's app serve a copy of a TodoMVC app, and gives its path. */
+/** Has the environment's app serve a copy of a TodoMVC app, and gives its path. */
 export function serveTodoMvc({ app }: CheckEnvironment, name: string, fault?: Fault) {
   const path = `/${name}-${++copies}/`;
   const folder = join(app.dir, "public", path);
@@ -211,8 +211,12 @@ export function behaviourCheck(path: string, behaviour: string) {
 }
 
 /** The results of the behaviours that do not pass at the first try. */
-export async function failingBehaviours(stage: CheckEnvironment, path: string, behaviours = Object.keys(BEHAVIOURS)) {
-  const results = await inParallel(3, behaviours, (name) => runCheck(name, behaviourCheck(path, name), stage));
+export async function failingBehaviours(
+  environment: CheckEnvironment,
+  path: string,
+  behaviours = Object.keys(BEHAVIOURS),
+) {
+  const results = await inParallel(3, behaviours, (name) => runCheck(name, behaviourCheck(path, name), environment));
   return results.filter(({ result }) => result !== "pass");
 }
 

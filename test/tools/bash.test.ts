@@ -2,13 +2,13 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test, vi } from "vitest";
 import { RESULT_BYTES } from "../../src/tools/overflow.ts";
-import { openBench, refusal, savedFile, type TestBench } from "./bench.ts";
+import { openToolbox, refusal, savedFile, type TestToolbox } from "./fixture.ts";
 
-let bench: TestBench;
-const bash = (command: string, more = {}) => bench.use("bash", { command, ...more });
+let tools: TestToolbox;
+const bash = (command: string, more = {}) => tools.use("bash", { command, ...more });
 
 beforeAll(async () => {
-  bench = await openBench({ "a.txt": "from the project" });
+  tools = await openToolbox({ "a.txt": "from the project" });
 });
 
 test("a command runs in the project's folder, with no input to wait for", async () => {
@@ -28,7 +28,7 @@ test("long output keeps its tail, and the rest can be read by tool and by shell"
   const { text } = await bash("seq 20000");
   expect(text).toMatch(/^\[The last \d+ of 20000 lines.*\n\d{5}\n.*\n20000$/s);
   expect(text.length).toBeLessThan(RESULT_BYTES + 500);
-  expect((await bench.use("read_file", { path: savedFile(text), limit: 2 })).text).toMatch(/^1\n2\n/);
+  expect((await tools.use("read_file", { path: savedFile(text), limit: 2 })).text).toMatch(/^1\n2\n/);
   expect((await bash(`head -1 ${savedFile(text)}`)).text).toBe("1");
 });
 
@@ -38,8 +38,8 @@ test("a command that does not end is stopped, and the model learns how to get mo
 
 test("an abort ends the command", async () => {
   const stop = new AbortController();
-  const running = bench.use("bash", { command: "touch begun; sleep 600" }, stop.signal);
-  await vi.waitUntil(() => existsSync(join(bench.dir, "begun")), 30_000);
+  const running = tools.use("bash", { command: "touch begun; sleep 600" }, stop.signal);
+  await vi.waitUntil(() => existsSync(join(tools.dir, "begun")), 30_000);
   stop.abort(new Error("stopped by the user"));
   expect(await running).toMatchObject(refusal("stopped by the user"));
 });

@@ -3,17 +3,17 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { beforeAll, expect, test } from "vitest";
 import { writeFiles } from "../support/scratch.ts";
-import { openBench, refusal, type TestBench } from "./bench.ts";
+import { openToolbox, refusal, type TestToolbox } from "./fixture.ts";
 
-let bench: TestBench;
+let tools: TestToolbox;
 beforeAll(async () => {
-  bench = await openBench();
+  tools = await openToolbox();
 });
 
 async function edit(content: string | Uint8Array, old_text: string, new_text: string) {
-  writeFiles(bench.dir, { "a.js": content });
-  const result = await bench.use("edit_file", { path: "a.js", old_text, new_text });
-  return { ...result, file: readFileSync(join(bench.dir, "a.js"), "utf8") };
+  writeFiles(tools.dir, { "a.js": content });
+  const result = await tools.use("edit_file", { path: "a.js", old_text, new_text });
+  return { ...result, file: readFileSync(join(tools.dir, "a.js"), "utf8") };
 }
 
 test("one match is replaced, and the new text is taken literally", async () => {
@@ -66,8 +66,8 @@ test("an edit that cannot be meant is refused", async () => {
 });
 
 test("write_file makes folders, replaces a whole file, and keeps its run bit", async () => {
-  const write = (path: string, content = "") => bench.use("write_file", { path, content });
-  const file = join(bench.dir, "bin/new/run.sh");
+  const write = (path: string, content = "") => tools.use("write_file", { path, content });
+  const file = join(tools.dir, "bin/new/run.sh");
   expect((await write("bin/new/run.sh", "one\ntwo\n")).text).toBe("Created bin/new/run.sh (2 lines).");
   chmodSync(file, 0o755);
   expect((await write("bin/new/run.sh", "1")).text).toBe("Replaced bin/new/run.sh (1 line).");

@@ -1,18 +1,18 @@
 import { encode } from "fast-png";
 import { beforeAll, expect, test } from "vitest";
 import { RESULT_BYTES } from "../../src/tools/overflow.ts";
-import { openBench, refusal, savedFile, type TestBench } from "./bench.ts";
+import { openToolbox, refusal, savedFile, type TestToolbox } from "./fixture.ts";
 
 const lines = Array.from({ length: 3000 }, (_, index) => `línea ${index + 1}`);
 const png = (width: number) => encode({ width, height: 4, channels: 3, data: new Uint8Array(width * 12).fill(90) });
 // The start of an image, an empty segment, a frame header with the size, and the end.
 const jpeg = (size: string) => Buffer.from(`ffd8ffe00002ffc0000b08${size}01011100ffd9`, "hex");
 
-let bench: TestBench;
-const read = (path: string, more = {}) => bench.use("read_file", { path, ...more });
+let tools: TestToolbox;
+const read = (path: string, more = {}) => tools.use("read_file", { path, ...more });
 
 beforeAll(async () => {
-  bench = await openBench({
+  tools = await openToolbox({
     "src/long.txt": `${lines.join("\n")}\n`,
     "src/lib/empty.txt": "",
     "windows.txt": "\uFEFFone\r\ntwo\r\n",

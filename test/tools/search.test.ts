@@ -1,11 +1,11 @@
 import { beforeAll, expect, test } from "vitest";
-import { openBench, refusal, savedFile, type TestBench } from "./bench.ts";
+import { openToolbox, refusal, savedFile, type TestToolbox } from "./fixture.ts";
 
-let bench: TestBench;
-const search = async (pattern: string, more = {}) => (await bench.use("search", { pattern, ...more })).text;
+let tools: TestToolbox;
+const search = async (pattern: string, more = {}) => (await tools.use("search", { pattern, ...more })).text;
 
 beforeAll(async () => {
-  bench = await openBench({
+  tools = await openToolbox({
     "src/b.js": "// Needle\r\n",
     "src/a.py": "x = 1\nneedle(x) --files\n",
     ".github/ci.yml": "needle",
@@ -30,13 +30,13 @@ test("a path reaches what is otherwise skipped", async () => {
 test("a pattern is never an option, may look ahead, and is explained when wrong", async () => {
   expect(await search("--files")).toBe("src/a.py:2:needle(x) --files");
   expect(await search("needle(?=\\()")).toBe("src/a.py:2:needle(x) --files");
-  expect(await bench.use("search", { pattern: "needle(" })).toMatchObject(refusal(/unclosed group.*backslash/s));
+  expect(await tools.use("search", { pattern: "needle(" })).toMatchObject(refusal(/unclosed group.*backslash/s));
 });
 
 test("a long result goes on exactly where it was cut", async () => {
   const text = await search("hay");
   const offset = Number(/offset (\d+)/.exec(text)?.[1]);
   expect(text).toContain(`many.txt:${offset - 1}:hay ${offset - 1}\n[Cut`);
-  const rest = await bench.use("read_file", { path: savedFile(text), offset });
+  const rest = await tools.use("read_file", { path: savedFile(text), offset });
   expect(rest.text.split("\n")[0]).toBe(`many.txt:${offset}:hay ${offset}`);
 });

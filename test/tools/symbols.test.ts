@@ -1,14 +1,14 @@
 import { beforeAll, expect, test } from "vitest";
-import { openBench, refusal, type TestBench } from "./bench.ts";
+import { openToolbox, refusal, type TestToolbox } from "./fixture.ts";
 
-let bench: TestBench;
+let tools: TestToolbox;
 beforeAll(async () => {
-  bench = await openBench();
+  tools = await openToolbox();
 });
 
 async function symbols(path: string, content: string) {
-  await bench.use("write_file", { path, content });
-  return bench.use("symbols", { path });
+  await tools.use("write_file", { path, content });
+  return tools.use("symbols", { path });
 }
 
 test("TypeScript: what is in a comment or a string is no definition", async () => {

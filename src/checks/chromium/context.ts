@@ -2,14 +2,14 @@ import { rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { CDPSession, Protocol } from "puppeteer-core";
-import { Journal } from "./journal.ts";
+import { PageLog } from "./page-log.ts";
 import { type Emulation, Tab } from "./tab.ts";
 
 const POPUP_MS = 3000;
 
 /** One user's part of the browser: cookies, storage, tabs and downloads that no other shares. */
 export class Context {
-  readonly journal = new Journal();
+  readonly log = new PageLog();
   /** Holds the files that this user uploads and downloads. Made on first need. */
   readonly folder: string;
   readonly downloads: { name: string; path: string }[] = [];
@@ -51,8 +51,8 @@ export class Context {
 
   /** The tab in front: the newest that is still open. */
   async tab(): Promise<Tab> {
-    await this.journal.bell.until(() => this.journal.popupsDue <= 0, POPUP_MS);
-    this.journal.popupsDue = 0;
+    await this.log.changed.until(() => this.log.popupsDue <= 0, POPUP_MS);
+    this.log.popupsDue = 0;
     for (const opening of [...this.#tabs.values()].reverse()) {
       const tab = await opening.catch(() => undefined);
       if (tab && !tab.closed) return tab;
@@ -62,7 +62,7 @@ export class Context {
 
   async adopt(targetId: string): Promise<void> {
     if (!this.#tabs.has(targetId))
-      this.#tabs.set(targetId, Tab.attach(this.#root, targetId, this.journal, this.#emulation));
+      this.#tabs.set(targetId, Tab.attach(this.#root, targetId, this.log, this.#emulation));
     await this.#tabs.get(targetId);
   }
 
@@ -75,7 +75,7 @@ export class Context {
     for (const [targetId, tab] of tabs) {
       if (!tab || tab.closed) continue;
       await this.#root.send("Target.closeTarget", { targetId });
-      await this.journal.bell.until(() => tab.closed, POPUP_MS);
+      await this.log.changed.until(() => tab.closed, POPUP_MS);
     }
   }
 

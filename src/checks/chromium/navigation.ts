@@ -1,6 +1,6 @@
 import type { CDPSession } from "puppeteer-core";
 import { StepFailure } from "../result.ts";
-import { Bell } from "../waiting.ts";
+import { Condition } from "../waiting.ts";
 
 /** How long a navigation that a page asked for may take to start. One to `mailto:` never does. */
 const START_MS = 1000;
@@ -12,7 +12,7 @@ export class Navigation {
   /** The address that would not load, while the tab shows the browser's error page. */
   unreachable: string | undefined;
   readonly #session: CDPSession;
-  readonly #bell = new Bell();
+  readonly #changed = new Condition();
   #arrivals = 0;
   #leavingUntil = 0;
   #loadingUntil = 0;
@@ -21,7 +21,7 @@ export class Navigation {
     this.#session = session;
     const update = (frameId: string, change: () => void): void => {
       if (frameId === mainFrame) change();
-      this.#bell.ring();
+      this.#changed.notify();
     };
     session.on("Page.frameRequestedNavigation", ({ frameId, disposition }) => {
       if (frameId === mainFrame && disposition === "currentTab") this.#leavingUntil = performance.now() + START_MS;
@@ -57,7 +57,7 @@ export class Navigation {
   /** Whether the tab came to rest within `ms`. */
   settle(ms: number): Promise<boolean> {
     const resting = (): boolean => Math.max(this.#leavingUntil, this.#loadingUntil) <= performance.now();
-    return this.#bell.until(() => resting() || this.#session.detached, ms);
+    return this.#changed.until(() => resting() || this.#session.detached, ms);
   }
 
   /** A page with an error status has loaded all the same. An address that is a download leaves the tab as it is. */
@@ -88,7 +88,7 @@ export class Navigation {
   async #move(ms: number, start: () => Promise<boolean>): Promise<void> {
     const before = this.#arrivals;
     if (!(await start())) return;
-    const arrived = await this.#bell.until(() => this.#arrivals > before || this.#session.detached, ms);
+    const arrived = await this.#changed.until(() => this.#arrivals > before || this.#session.detached, ms);
     if (!arrived || !(await this.settle(ms))) throw new StepFailure(`the page did not finish loading in ${ms} ms`);
   }
 }

@@ -1,12 +1,13 @@
+import { readFileSync } from "node:fs";
 import type { CDPSession, Protocol } from "puppeteer-core";
 import { messageOf } from "../../platform/errors.ts";
-import type { Clip, Reply } from "../page/camera.ts";
+import { packagePath } from "../../platform/paths.ts";
+import type { Clip, PageReply } from "../page/capture.ts";
 import type { PageApi } from "../page/main.ts";
 import { StepFailure } from "../result.ts";
-import { Unsettled } from "../waiting.ts";
-import type { Journal } from "./journal.ts";
+import { PageNotReady } from "../waiting.ts";
 import { Navigation } from "./navigation.ts";
-import { pageScript } from "./page-script.ts";
+import type { PageLog } from "./page-log.ts";
 
 export interface Emulation {
   width: number;
@@ -19,6 +20,8 @@ const WORLD = "lha";
 const SETTLE_MS = 250;
 const DOCUMENT_GONE = /context was destroyed|find context|uniqueContextId not found|navigated or closed|was collected/i;
 
+let script: string | undefined;
+
 /** One tab, and lha's script in it. */
 export class Tab {
   readonly session: CDPSession;
@@ -26,11 +29,11 @@ export class Tab {
   #world: string | undefined;
   #inFront = true;
 
-  static async attach(root: CDPSession, targetId: string, journal: Journal, emulation: Emulation): Promise<Tab> {
+  static async attach(root: CDPSession, targetId: string, log: PageLog, emulation: Emulation): Promise<Tab> {
     const session = await root.connection()?.createSession({ targetId } as Protocol.Target.TargetInfo);
     if (!session) throw new Error("the browser has gone");
     const tab = new Tab(session, targetId);
-    journal.follow(session, targetId);
+    log.follow(session, targetId);
     await Promise.all([
       session.send("Page.enable"),
       session.send("Runtime.enable"),
@@ -64,10 +67,10 @@ export class Tab {
     name: Name,
     ...args: Parameters<PageApi[Name]>
   ): Promise<Awaited<ReturnType<PageApi[Name]>>> {
-    if (!(await this.navigation.settle(SETTLE_MS))) throw new Unsettled("the page is still loading");
+    if (!(await this.navigation.settle(SETTLE_MS))) throw new PageNotReady("the page is still loading");
     if (this.navigation.unreachable) throw new StepFailure(`${this.navigation.unreachable} did not load`);
     const list = args.map((arg) => JSON.stringify(arg) ?? "undefined").join();
-    let reply: Reply = (await this.evaluate(`lha.begin(() => lha.api.${name}(${list}))`)).value;
+    let reply: PageReply = (await this.evaluate(`lha.begin(() => lha.api.${name}(${list}))`)).value;
     while ("capture" in reply)
       reply = (await this.evaluate(`lha.resume("${await this.#capture(reply.capture)}")`)).value;
     if ("value" in reply) return reply.value as Awaited<ReturnType<PageApi[Name]>>;
@@ -78,15 +81,15 @@ export class Tab {
 
   /** Runs JavaScript in lha's world of the page. */
   async evaluate(expression: string, returnByValue = true): Promise<Protocol.Runtime.RemoteObject> {
-    if (!this.#world) throw new Unsettled("the page is still loading");
+    if (!this.#world) throw new PageNotReady("the page is still loading");
     try {
       const options = { expression, uniqueContextId: this.#world, awaitPromise: true, returnByValue };
       const { result, exceptionDetails } = await this.session.send("Runtime.evaluate", options);
-      if (exceptionDetails) throw new Unsettled(exceptionDetails.exception?.description ?? exceptionDetails.text);
+      if (exceptionDetails) throw new PageNotReady(exceptionDetails.exception?.description ?? exceptionDetails.text);
       return result;
     } catch (error) {
       const tabGone = this.closed;
-      throw tabGone || DOCUMENT_GONE.test(messageOf(error)) ? new Unsettled("the page went away") : error;
+      throw tabGone || DOCUMENT_GONE.test(messageOf(error)) ? new PageNotReady("the page went away") : error;
     }
   }
 
@@ -129,4 +132,10 @@ export class Tab {
     });
     return shot.data;
   }
+}
+
+/** src/checks/page/ as the one script that the build makes of it. */
+function pageScript(): string {
+  script ??= readFileSync(packagePath("dist", "page.js"), "utf8");
+  return script;
 }

@@ -1,7 +1,7 @@
 // The page's half of the actions. The mouse and the keyboard themselves are the browser's, driven from outside.
 import type { Do } from "../schema.ts";
 import type { Target } from "../target.ts";
-import { fromBase64 } from "./camera.ts";
+import { fromBase64 } from "./capture.ts";
 import { findOne, matcherFor } from "./find.ts";
 import { bringIntoView, type Point, rectOf, scrollerOf } from "./geometry.ts";
 import { type Aim, aimAt, isEnabled, lands, whyUnnoticed } from "./reach.ts";

@@ -1,7 +1,7 @@
 // The entry of the script that lha runs in every page. It has a JavaScript world of its own there: it shares the
 // page's elements but none of its objects, so an app can neither see it nor make the DOM lie to it.
 import * as act from "./act.ts";
-import { begin, resume } from "./camera.ts";
+import { begin, resume } from "./capture.ts";
 import { outline } from "./outline.ts";
 import * as read from "./read.ts";
 

@@ -1,5 +1,5 @@
 // The last word on whether a thing can be seen: does the picture change when it is taken away?
-import { type Clip, capture } from "./camera.ts";
+import { type Clip, capture } from "./capture.ts";
 import { rectsOf } from "./geometry.ts";
 import type { Subject } from "./proof.ts";
 import { everyElement, lineage, Miss, type Styled, styleOf } from "./tree.ts";

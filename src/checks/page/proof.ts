@@ -11,7 +11,7 @@ export interface Subject {
 }
 
 /** `why` ends the sentence "it is…": as a fact if unseen, and as the likely cause if in doubt. */
-export type Verdict =
+export type Visibility =
   { is: "seen" } | { is: "unseen"; why: string } | { is: "doubtful"; why: string; rects: DOMRect[] };
 
 export const TOO_SMALL = "too small to read";
@@ -26,12 +26,12 @@ const LINES_SAMPLED = 4;
 const LOST = "lost against its background, or masked";
 
 /** Scrolls to the subject if need be. */
-export function prove(subject: Subject): Verdict {
+export function prove(subject: Subject): Visibility {
   return withSolidPage(() => {
     const holder = boxOf(subject.parent);
     bringIntoView(subject.node, holder);
-    const verdict = proveInPlace(subject, holder);
-    if (verdict.is !== "doubtful" || !verdict.why.startsWith("covered")) return verdict;
+    const visibility = proveInPlace(subject, holder);
+    if (visibility.is !== "doubtful" || !visibility.why.startsWith("covered")) return visibility;
     bringIntoView(subject.node, holder, true);
     return proveInPlace(subject, holder);
   });
@@ -41,7 +41,7 @@ export function opacityOf(element: Element): number {
   return lineage(element).reduce((product, next) => product * Number(styleOf(next).opacity), 1);
 }
 
-function proveInPlace(subject: Subject, holder: Element): Verdict {
+function proveInPlace(subject: Subject, holder: Element): Visibility {
   const isText = subject.node !== subject.parent;
   const opacity = opacityOf(holder);
   if (opacity < MIN_OPACITY) return { is: "unseen", why: "transparent" };

@@ -1,13 +1,15 @@
 // The page's half of the expectations.
+
+import type { ValueComparison } from "../compare.ts";
 import { holds } from "../compare.ts";
-import type { BoxName, Comparison } from "../steps.ts";
+import type { BoxName } from "../steps.ts";
 import type { Target } from "../target.ts";
 import { parseColor } from "./color.ts";
 import { findAll, findOne, matcherFor } from "./find.ts";
 import { rectOf } from "./geometry.ts";
 import { summaryOf } from "./nearest.ts";
 import { isEnabled } from "./reach.ts";
-import { type Reading, readSeen, whyUnseen } from "./sight.ts";
+import { readSeen, type VisibleText, whyUnseen } from "./sight.ts";
 import { readingsOf, runsOf, textOf } from "./text.ts";
 import { controlOf, frameOf, is, isInput, Miss, styleOf, tagOf } from "./tree.ts";
 
@@ -28,7 +30,7 @@ export function count(target: Target): { count: number; listed: string[] } {
   return { count: found.length, listed: found.slice(0, 6).map(summaryOf) };
 }
 
-export async function text(target: Target, comparison: Comparison): Promise<Reading> {
+export async function text(target: Target, comparison: ValueComparison): Promise<VisibleText> {
   const element = findOne(target);
   const field = is(element, "input", "textarea", "select");
   const reading = field ? { readings: shownIn(element) } : await readSeen(element, (texts) => holds(comparison, texts));

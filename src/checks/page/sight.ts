@@ -2,14 +2,14 @@
 import { PICTURES, pseudoStyles, withSolidPage } from "./layers.ts";
 import { showsInPixels } from "./pixels.ts";
 import { prove, type Subject, TOO_SMALL } from "./proof.ts";
-import { isBlank, type Run, readingsOf, runsOf } from "./text.ts";
+import { isBlank, readingsOf, runsOf, type TextRun } from "./text.ts";
 import { descendants, isInput, isRendered, labelsOf, quoted, styleOf } from "./tree.ts";
 
 /** Up to this many runs, each is looked at. In a longer text, only those that decide the matter. */
 const FEW_RUNS = 60;
 const MAX_PICTURES = 3;
 
-export interface Reading {
+export interface VisibleText {
   readings: string[];
   /** Says which text is there but cannot be seen, and why. */
   unseen?: string;
@@ -22,10 +22,10 @@ export async function whyUnseen(element: Element): Promise<string | undefined> {
   const doubtful: Subject[] = [];
   const seen = withSolidPage(() =>
     runs.slice(0, FEW_RUNS).some((run) => {
-      const verdict = prove(subjectOf(run));
-      if (verdict.is === "doubtful") doubtful.push(subjectOf(run));
-      if (verdict.is !== "seen") reasons.push(verdict.why);
-      return verdict.is === "seen";
+      const visibility = prove(subjectOf(run));
+      if (visibility.is === "doubtful") doubtful.push(subjectOf(run));
+      if (visibility.is !== "seen") reasons.push(visibility.why);
+      return visibility.is === "seen";
     }),
   );
   if (seen) return undefined;
@@ -45,12 +45,12 @@ export async function whyUnseen(element: Element): Promise<string | undefined> {
 }
 
 /** The text of an element that a person can see, looked at as far as `accepts` depends on it. */
-export async function readSeen(element: Element, accepts: (readings: string[]) => boolean): Promise<Reading> {
+export async function readSeen(element: Element, accepts: (readings: string[]) => boolean): Promise<VisibleText> {
   const runs = runsOf(element);
   const open = runs.filter((run) => !isBlank(run));
   const few = open.length <= FEW_RUNS;
-  const lost = new Map<Run, string>();
-  const settle = (run: Run, why: string | undefined): void => {
+  const lost = new Map<TextRun, string>();
+  const settle = (run: TextRun, why: string | undefined): void => {
     open.splice(open.indexOf(run), 1);
     if (why) lost.set(run, why);
   };
@@ -62,8 +62,8 @@ export async function readSeen(element: Element, accepts: (readings: string[]) =
 
   withSolidPage(() => {
     for (const run of few ? [...open] : []) {
-      const verdict = prove(subjectOf(run));
-      if (verdict.is !== "doubtful") settle(run, verdict.is === "unseen" ? verdict.why : undefined);
+      const visibility = prove(subjectOf(run));
+      if (visibility.is !== "doubtful") settle(run, visibility.is === "unseen" ? visibility.why : undefined);
     }
   });
   for (let spare = MAX_PICTURES; open.length > 0; ) {
@@ -78,13 +78,13 @@ export async function readSeen(element: Element, accepts: (readings: string[]) =
 
 /** Why the subject cannot be seen, if it cannot. */
 async function look(subject: Subject): Promise<string | undefined> {
-  const verdict = prove(subject);
-  if (verdict.is === "seen" || (verdict.is === "doubtful" && (await showsInPixels(subject, verdict.rects))))
+  const visibility = prove(subject);
+  if (visibility.is === "seen" || (visibility.is === "doubtful" && (await showsInPixels(subject, visibility.rects))))
     return undefined;
-  return verdict.why;
+  return visibility.why;
 }
 
-function subjectOf({ node, parent }: Run): Subject {
+function subjectOf({ node, parent }: TextRun): Subject {
   return { node: node ?? parent, parent };
 }
 

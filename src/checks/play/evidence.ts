@@ -2,13 +2,13 @@ import { clip } from "../../platform/text.ts";
 import { within } from "../waiting.ts";
 import type { Player } from "./player.ts";
 
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 
 /** The console errors and failed requests of every user, as sections of text. Each is given once. */
-export function takeComplaints({ memory: { users } }: Player): string[] {
+export function takePageErrors({ state: { users } }: Player): string[] {
   const gather = (list: "consoleErrors" | "failedRequests"): string[] =>
     [...users.values()].flatMap(({ name, context }) =>
-      (context?.journal[list].splice(0) ?? []).map((line) => (users.size > 1 ? `${name}: ${line}` : line)),
+      (context?.log[list].splice(0) ?? []).map((line) => (users.size > 1 ? `${name}: ${line}` : line)),
     );
   return [
     section("Console errors", clip(gather("consoleErrors").join("\n"), 1200)),
@@ -19,7 +19,7 @@ export function takeComplaints({ memory: { users } }: Player): string[] {
 /** The accessibility tree of the page that was used last, if it can still tell. */
 export async function outlineOf(player: Player, maxBytes: number): Promise<string> {
   const outline = await tolerantly(async () => (await player.current?.tab())?.call("outline"));
-  const whose = player.memory.users.size > 1 ? ` of ${player.current?.name}` : "";
+  const whose = player.state.users.size > 1 ? ` of ${player.current?.name}` : "";
   return section(`The page${whose}`, clip(outline ?? "", maxBytes));
 }
 
@@ -37,5 +37,5 @@ export function section(title: string, text: string): string {
 
 /** Evidence that cannot be had is left out: the failure itself has been found already. */
 function tolerantly<T>(work: () => Promise<T>): Promise<T | undefined> {
-  return within(PATIENCE_MS, work()).catch(() => undefined);
+  return within(TIMEOUT_MS, work()).catch(() => undefined);
 }

@@ -4,26 +4,30 @@ import type { Point } from "../page/geometry.ts";
 import { StepFailure } from "../result.ts";
 import type { Target } from "../target.ts";
 import { eventually } from "../waiting.ts";
-import type { Turn } from "./turn.ts";
+import type { StepScope } from "./turn.ts";
 
 /** Does `work` on the user's page as soon as the page allows it. */
-export async function onPage<T>(turn: Turn, work: (tab: Tab) => Promise<T>): Promise<T> {
-  const value = await eventually(async () => work(await turn.tab()), turn);
-  await flush(await turn.tab());
+export async function onPage<T>(scope: StepScope, work: (tab: Tab) => Promise<T>): Promise<T> {
+  const value = await eventually(async () => work(await scope.tab()), scope);
+  await flush(await scope.tab());
   return value;
 }
 
 /** Presses on a target, and again if the page shifted so that the press went astray. */
-export function clickOn(target: Target, turn: Turn, click: (tab: Tab, point: Point) => Promise<void>): Promise<void> {
+export function clickOn(
+  target: Target,
+  scope: StepScope,
+  click: (tab: Tab, point: Point) => Promise<void>,
+): Promise<void> {
   return eventually(async () => {
-    const tab = await turn.tab();
+    const tab = await scope.tab();
     await click(tab, await pointAt(tab, target, "click")).catch((error) => {
       if (!tab.closed) throw error;
     });
     // A press that took the page away did land.
     if (await tab.call("pressMissed").catch(ignoreFailure))
       throw new StepFailure("it keeps moving from under the pointer");
-  }, turn);
+  }, scope);
 }
 
 export async function pointAt(tab: Tab, target: Target, purpose: "click" | "hover"): Promise<Point> {

@@ -3,16 +3,15 @@ import { LhaError, messageOf } from "../../platform/errors.ts";
 import { describeStep } from "../describe.ts";
 import type { PlacedStep, PlainStep } from "../expand.ts";
 import { StepFailure } from "../result.ts";
-import { eventually, Overdue, within } from "../waiting.ts";
+import { eventually, TimedOut, within } from "../waiting.ts";
 import { act } from "./actions.ts";
 import { expect } from "./expectations.ts";
 import { flush } from "./page.ts";
-import { assertSound, type CheckEnvironment, type Memory, PageFault, Turn } from "./turn.ts";
+import { assertSound, type CheckEnvironment, PageFault, type PlayState, StepScope } from "./turn.ts";
 import { User } from "./user.ts";
-import { substitute } from "./variables.ts";
 
 /** Why a list of steps ended early. */
-export interface Stop {
+export interface FailedStep {
   result: "fail" | "error";
   step?: number;
   message: string;
@@ -27,9 +26,11 @@ const SLOW_STEP_MS = 60_000;
 const NAVIGATIONS = ["goto", "reload", "back"];
 const NO_PAGE = ["restart_app", "request", "run", "stub", "response", "output", "received"];
 
+const PLACEHOLDER = /(\\?)\{\{\s*([A-Za-z_][\w-]*)\s*\}\}/g;
+
 /** Plays steps, and holds the users and the values that they leave. */
 export class Player {
-  readonly memory: Memory = { variables: new Map([["unique", newUnique()]]), users: new Map(), looks: [] };
+  readonly state: PlayState = { variables: new Map([["unique", newUnique()]]), users: new Map(), looks: [] };
   /** The user of the latest step on a page. */
   current: User | undefined;
   #staleClipboard: boolean;
@@ -40,7 +41,7 @@ export class Player {
   }
 
   /** Throws only on an abort. */
-  async play(steps: PlacedStep[], environment: CheckEnvironment): Promise<Stop | undefined> {
+  async play(steps: PlacedStep[], environment: CheckEnvironment): Promise<FailedStep | undefined> {
     for (const [index, { step: written, number, place }] of steps.entries()) {
       let step = written;
       // Not AbortSignal.any: on Node 20 each call leaves a reference on the run's signal, which lives for days.
@@ -50,11 +51,11 @@ export class Player {
       try {
         environment.signal?.throwIfAborted();
         const user = this.#userOf(written);
-        step = substitute(written, new Map([["user", user.name], ...this.memory.variables]));
-        const turn = new Turn(environment, this.memory, user, done.signal, step.timeout_ms);
-        await this.#take(step, turn);
+        step = substitute(written, new Map([["user", user.name], ...this.state.variables]));
+        const scope = new StepScope(environment, this.state, user, done.signal, step.timeout_ms);
+        await this.#take(step, scope);
         if (index === steps.length - 1) await this.#flushAll(done.signal);
-        assertSound(this.memory);
+        assertSound(this.state);
       } catch (error) {
         environment.signal?.throwIfAborted();
         const { result, reason, hung } = this.#explain(error);
@@ -68,66 +69,66 @@ export class Player {
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.memory.users.values()].map((user) => user.close()));
+    await Promise.all([...this.state.users.values()].map((user) => user.close()));
   }
 
-  async #take(step: PlainStep, turn: Turn): Promise<void> {
-    const work = (): Promise<void> => ("do" in step ? act(step, turn) : expect(step, turn));
+  async #take(step: PlainStep, scope: StepScope): Promise<void> {
+    const work = (): Promise<void> => ("do" in step ? act(step, scope) : expect(step, scope));
     if (!needsPage(step)) return work();
     // Starting, or even downloading, the browser is not the page's time.
-    await turn.context();
-    this.current = turn.user;
+    await scope.context();
+    this.current = scope.user;
     // All that a person sees of a page in the background is its title.
-    if (!("expect" in step && step.expect === "title")) await (await turn.user.tab())?.setInFront(true);
-    const navigates = !turn.user.arrived || ("do" in step && NAVIGATIONS.includes(step.do));
-    const limit = (navigates ? turn.workMs : turn.timeoutMs) + (("for_ms" in step && step.for_ms) || 0) + GRACE_MS;
-    const working = this.#prepareClipboard(step, turn).then(work);
-    await within(limit, working, turn.signal).catch(async (error) => {
-      if (!(error instanceof Overdue)) throw error;
+    if (!("expect" in step && step.expect === "title")) await (await scope.user.tab())?.setInFront(true);
+    const navigates = !scope.user.arrived || ("do" in step && NAVIGATIONS.includes(step.do));
+    const limit = (navigates ? scope.workMs : scope.timeoutMs) + (("for_ms" in step && step.for_ms) || 0) + GRACE_MS;
+    const working = this.#prepareClipboard(step, scope).then(work);
+    await within(limit, working, scope.signal).catch(async (error) => {
+      if (!(error instanceof TimedOut)) throw error;
       // On a busy machine one look can outlast the limit. A page that still answers has not hung.
-      const tab = await (await turn.context()).tab();
-      await within(GRACE_MS, Promise.race([working, tab.evaluate("0").catch(() => {})]), turn.signal);
-      await within(SLOW_STEP_MS, working, turn.signal);
+      const tab = await (await scope.context()).tab();
+      await within(GRACE_MS, Promise.race([working, tab.evaluate("0").catch(() => {})]), scope.signal);
+      await within(SLOW_STEP_MS, working, scope.signal);
     });
   }
 
   /** All contexts share one clipboard. It is emptied before the first step that could fill or read it. */
-  async #prepareClipboard(step: PlainStep, turn: Turn): Promise<void> {
+  async #prepareClipboard(step: PlainStep, scope: StepScope): Promise<void> {
     if (
       !this.#staleClipboard ||
       ("do" in step && [...NAVIGATIONS, "dialog", "emulate", "close", "blur"].includes(step.do))
     )
       return;
     this.#staleClipboard = false;
-    await eventually(async () => (await turn.tab()).call("clearClipboard"), turn);
+    await eventually(async () => (await scope.tab()).call("clearClipboard"), scope);
   }
 
   /** An exception that the last step set off is still this check's. */
   async #flushAll(signal: AbortSignal): Promise<void> {
-    for (const user of this.memory.users.values()) {
+    for (const user of this.state.users.values()) {
       const tab = await user.tab();
       if (tab) await within(3 * GRACE_MS, flush(tab), signal);
     }
   }
 
   #userOf(step: PlainStep): User {
-    const name = substitute(step.as ?? FIRST_USER, this.memory.variables);
-    const user = this.memory.users.get(name) ?? new User(name);
-    this.memory.users.set(name, user);
+    const name = substitute(step.as ?? FIRST_USER, this.state.variables);
+    const user = this.state.users.get(name) ?? new User(name);
+    this.state.users.set(name, user);
     return user;
   }
 
   /** A fault in a page comes first, since a step that then fails is only its consequence. */
-  #explain(thrown: unknown): { result: Stop["result"]; reason: string; hung: boolean } {
+  #explain(thrown: unknown): { result: FailedStep["result"]; reason: string; hung: boolean } {
     let error = thrown;
     try {
-      assertSound(this.memory);
+      assertSound(this.state);
     } catch (fault) {
       error = fault;
     }
-    if (this.current?.context?.journal.crashed) return { result: "error", reason: "the page crashed", hung: true };
-    const hung = thrown instanceof Overdue;
-    if (error instanceof Overdue) return { result: "fail", reason: "the page has stopped responding", hung };
+    if (this.current?.context?.log.crashed) return { result: "error", reason: "the page crashed", hung: true };
+    const hung = thrown instanceof TimedOut;
+    if (error instanceof TimedOut) return { result: "fail", reason: "the page has stopped responding", hung };
     if (error instanceof StepFailure || error instanceof PageFault)
       return { result: "fail", reason: error.message, hung };
     return {
@@ -145,4 +146,24 @@ export function needsPage(step: PlainStep): boolean {
 /** Lower-case letters and digits, a letter first: valid in a user name, an address or a file name. */
 function newUnique(): string {
   return `u${randomInt(36 ** 7, 36 ** 8).toString(36)}`;
+}
+
+/** A copy of `value` with each `{{NAME}}` in its strings replaced. In a pattern, the replacement matches as it stands. */
+function substitute<T>(value: T, variables: ReadonlyMap<string, string>, key = ""): T {
+  if (Array.isArray(value)) return value.map((item) => substitute(item, variables)) as T;
+  if (typeof value === "object" && value !== null) {
+    const entries = Object.entries(value).map(([name, item]) => [
+      substitute(name, variables),
+      substitute(item, variables, name),
+    ]);
+    return Object.fromEntries(entries);
+  }
+  if (typeof value !== "string" || key === "note") return value;
+  return value.replace(PLACEHOLDER, (whole, escaped: string, name: string) => {
+    if (escaped) return whole.slice(1);
+    const found = variables.get(name);
+    if (found === undefined)
+      throw new StepFailure(`no earlier step saved {{${name}}}. For the braces themselves, write \\\\{{`);
+    return key === "matches" || key === "pick" ? found.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") : found;
+  }) as T;
 }

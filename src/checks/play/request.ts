@@ -4,63 +4,58 @@ import { addressOf, isInApp } from "../address.ts";
 import { methodOf } from "../describe.ts";
 import { StepFailure } from "../result.ts";
 import type { Do } from "../schema.ts";
-import { cookiesIn } from "./cookies.ts";
-import type { Turn } from "./turn.ts";
-
-export interface Answer {
-  status: number;
-  headers: Record<string, string>;
-  body: string;
-}
+import type { HttpResponse, StepScope } from "./turn.ts";
+import { cookiesIn } from "./user.ts";
 
 const MAX_REDIRECTS = 10;
 const MAX_BODY_BYTES = 10e6;
 
 /** What all the hops of one request share. */
-interface Trip {
-  turn: Turn;
+interface HttpClient {
+  scope: StepScope;
   fetch(url: URL, init: RequestInit): Promise<Response>;
 }
 
 /** Sends a request as the user. Redirects are followed as far as they stay within the app. */
-export async function request(step: Do<"request">, turn: Turn): Promise<Answer> {
-  const url = new URL(addressOf(step.path, turn.origin));
+export async function request(step: Do<"request">, scope: StepScope): Promise<HttpResponse> {
+  const url = new URL(addressOf(step.path, scope.origin));
   const undici = await import("undici");
   // Node's own fetch keeps a pool for every origin that it has met, and each start of the app has a new port.
   const dispatcher = new undici.Agent();
-  const signal = AbortSignal.any([turn.signal, AbortSignal.timeout(turn.workMs)]);
-  const fetch: Trip["fetch"] = (to, init) => undici.fetch(to, { ...init, dispatcher, signal, redirect: "manual" });
+  const signal = AbortSignal.any([scope.signal, AbortSignal.timeout(scope.workMs)]);
+  const fetch: HttpClient["fetch"] = (to, init) =>
+    undici.fetch(to, { ...init, dispatcher, signal, redirect: "manual" });
   try {
-    const response = await send(step, url, { turn, fetch }, MAX_REDIRECTS);
+    const response = await send(step, url, { scope, fetch }, MAX_REDIRECTS);
     return { status: response.status, headers: Object.fromEntries(response.headers), body: await readBody(response) };
   } catch (error) {
-    turn.signal.throwIfAborted();
+    scope.signal.throwIfAborted();
     const cause = (error as Error).cause ?? error;
     throw new StepFailure(
-      signal.aborted ? `no answer in ${turn.workMs} ms` : `no answer: ${codeOf(cause) ?? messageOf(cause)}`,
+      signal.aborted ? `no answer in ${scope.workMs} ms` : `no answer: ${codeOf(cause) ?? messageOf(cause)}`,
     );
   } finally {
     await dispatcher.destroy();
   }
 }
 
-async function send(step: Do<"request">, url: URL, trip: Trip, hops: number): Promise<Response> {
-  const { turn } = trip;
+async function send(step: Do<"request">, url: URL, client: HttpClient, hops: number): Promise<Response> {
+  const { scope } = client;
   const method = methodOf(step);
   const body = step.json === undefined ? step.body : JSON.stringify(step.json);
-  const cookie = await turn.user.cookiesFor(url);
+  const cookie = await scope.user.cookiesFor(url);
   const headers = new Headers(cookie ? { cookie } : {});
   if (step.json !== undefined) headers.set("content-type", "application/json");
   for (const [name, value] of Object.entries(step.headers ?? {})) headers.set(name, value);
 
-  const response = await trip.fetch(url, { method, headers: [...headers], body });
-  await turn.user.keepCookies(await cookiesIn(response, url), url);
+  const response = await client.fetch(url, { method, headers: [...headers], body });
+  await scope.user.keepCookies(await cookiesIn(response, url), url);
   const location = /^30[12378]$/.test(String(response.status)) && response.headers.get("location");
   const next = location && URL.parse(location, url.href);
-  if (!next || hops === 0 || step.follow === false || !isInApp(next.href, turn.origin)) return response;
+  if (!next || hops === 0 || step.follow === false || !isInApp(next.href, scope.origin)) return response;
   await response.body?.cancel();
   const repeated = response.status >= 307 ? step : { do: step.do, path: step.path, headers: step.headers };
-  return send(repeated, next, trip, hops - 1);
+  return send(repeated, next, client, hops - 1);
 }
 
 /** A stream that never ends counts for what it has sent in the time allowed. */

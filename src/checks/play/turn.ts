@@ -5,11 +5,10 @@ import type { Context } from "../chromium/context.ts";
 import type { Tab } from "../chromium/tab.ts";
 import type { Flows } from "../expand.ts";
 import type { CheckResult } from "../result.ts";
-import type { Patience } from "../waiting.ts";
-import type { Answer } from "./request.ts";
+import type { WaitOptions } from "../waiting.ts";
 import type { User } from "./user.ts";
 
-/** Where checks are played. */
+/** What checks run on. */
 export interface CheckEnvironment {
   browser: Browser;
   app: App;
@@ -20,19 +19,25 @@ export interface CheckEnvironment {
 }
 
 /** What earlier steps have left for later ones. */
-export interface Memory {
+export interface PlayState {
   variables: Map<string, string>;
   users: Map<string, User>;
   looks: CheckResult["looks"];
-  answer?: Answer;
+  answer?: HttpResponse;
   output?: RunResult;
+}
+
+export interface HttpResponse {
+  status: number;
+  headers: Record<string, string>;
+  body: string;
 }
 
 /** Loading a page or running a command is work, not waiting: a short limit for conditions does not cut it off. */
 const LEAST_WORK_MS = 15_000;
 
 /** All that one step has at hand. */
-export class Turn implements Patience {
+export class StepScope implements WaitOptions {
   readonly app: App;
   readonly timeoutMs: number;
   readonly workMs: number;
@@ -40,7 +45,7 @@ export class Turn implements Patience {
 
   constructor(
     environment: CheckEnvironment,
-    readonly memory: Memory,
+    readonly state: PlayState,
     readonly user: User,
     readonly signal: AbortSignal,
     timeoutMs: number | undefined,
@@ -72,18 +77,18 @@ export class Turn implements Patience {
 
   /** Lets every user's page finish what it is saving. */
   async quiet(): Promise<void> {
-    for (const { context } of this.memory.users.values()) await context?.journal.quiet();
+    for (const { context } of this.state.users.values()) await context?.log.quiet();
   }
 
-  readonly assertSound = (): void => assertSound(this.memory);
+  readonly assertSound = (): void => assertSound(this.state);
 }
 
 /** Something in a page fails the check, whatever the step was about. Waiting does not mend it. */
 export class PageFault extends Error {}
 
-export function assertSound({ users }: Memory): void {
+export function assertSound({ users }: PlayState): void {
   for (const { name, context } of users.values()) {
-    const fault = context?.journal.fault;
+    const fault = context?.log.fault;
     if (fault) throw new PageFault(users.size > 1 ? `for the user ${name}, ${fault}` : fault);
   }
 }

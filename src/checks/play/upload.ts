@@ -6,9 +6,9 @@ import { isInside } from "../../platform/paths.ts";
 import { click, drop } from "../chromium/mouse.ts";
 import { StepFailure } from "../result.ts";
 import type { Do } from "../schema.ts";
-import { Overdue, within } from "../waiting.ts";
+import { TimedOut, within } from "../waiting.ts";
 import { clickOn, onPage } from "./page.ts";
-import type { Turn } from "./turn.ts";
+import type { StepScope } from "./turn.ts";
 
 const MAX_FIXTURE_BYTES = 100e6;
 const COPY = 1;
@@ -35,44 +35,44 @@ trailer <</Root 1 0 R>>
 %%EOF
 `;
 
-export async function upload(step: Do<"upload">, turn: Turn): Promise<void> {
+export async function upload(step: Do<"upload">, scope: StepScope): Promise<void> {
   const { target, via } = step;
-  const { name, data } = fileOf(step, turn.app.dir);
+  const { name, data } = fileOf(step, scope.app.dir);
   if (via === "paste") {
     const file = { name, type: TYPES[extname(name).toLowerCase()] ?? "", base64: data.toString("base64") };
-    return onPage(turn, (tab) => tab.call("pasteFile", target, file));
+    return onPage(scope, (tab) => tab.call("pasteFile", target, file));
   }
 
-  const { folder } = await turn.context();
+  const { folder } = await scope.context();
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const path = join(mkdtempSync(join(folder, "upload-")), name);
   writeFileSync(path, data);
   const files = [path];
   if (via) {
     const load = { items: [], files, dragOperationsMask: COPY };
-    return onPage(turn, async (tab) => drop(tab.session, await tab.call("dropPoint", target), load, via === "drop"));
+    return onPage(scope, async (tab) => drop(tab.session, await tab.call("dropPoint", target), load, via === "drop"));
   }
-  const given = await onPage(turn, async (tab) => {
+  const given = await onPage(scope, async (tab) => {
     if (!(await tab.call("chooseFileInput", target))) return false;
     const { objectId } = await tab.evaluate("lha.api.chosenFileInput()", false);
     return tab.session.send("DOM.setFileInputFiles", { objectId, files }).then(() => true);
   });
-  if (!given) await uploadByChooser(step, turn, files);
+  if (!given) await uploadByChooser(step, scope, files);
 }
 
-async function uploadByChooser({ target }: Do<"upload">, turn: Turn, files: string[]): Promise<void> {
-  const { session } = await turn.tab();
+async function uploadByChooser({ target }: Do<"upload">, scope: StepScope, files: string[]): Promise<void> {
+  const { session } = await scope.tab();
   const opened = new Promise<Protocol.Page.FileChooserOpenedEvent>((open) =>
     session.once("Page.fileChooserOpened", open),
   );
   await session.send("Page.setInterceptFileChooserDialog", { enabled: true });
-  await clickOn(target, turn, (tab, point) => click(tab.session, point, 1));
-  const { backendNodeId } = await within(turn.timeoutMs, opened, turn.signal).catch((error) => {
-    throw error instanceof Overdue
+  await clickOn(target, scope, (tab, point) => click(tab.session, point, 1));
+  const { backendNodeId } = await within(scope.timeoutMs, opened, scope.signal).catch((error) => {
+    throw error instanceof TimedOut
       ? new StepFailure('a click on it opened no file chooser; a drop zone needs "via": "drop"')
       : error;
   });
-  await onPage(turn, () => session.send("DOM.setFileInputFiles", { backendNodeId, files }));
+  await onPage(scope, () => session.send("DOM.setFileInputFiles", { backendNodeId, files }));
 }
 
 function fileOf({ name, content = "", fixture, bytes = 0 }: Do<"upload">, dir: string): { name: string; data: Buffer } {

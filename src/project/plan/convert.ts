@@ -1,8 +1,8 @@
 import { type Node, visit } from "jsonc-parser";
 import { assertKnownFormat, faultAt, type JsonSource, parseJsonTree } from "../../platform/json.ts";
-import { freeKey, type Reading, readEntry, writeEntry } from "./entry.ts";
+import { freeKey, type ParsedEntry, readEntry, writeEntry } from "./entry.ts";
 import { fieldsOf } from "./fields.ts";
-import { type Entry, findEntries } from "./find.ts";
+import { findEntries, type PlanEntry } from "./find.ts";
 import { idsAfter } from "./ids.ts";
 import { copyOf, endOf, membersOf, type Piece, pieceOf, print, styleOf } from "./json-text.ts";
 import type { Feature } from "./plan.ts";
@@ -47,7 +47,7 @@ export function convertPlan(source: JsonSource, used: () => readonly string[]): 
   };
 }
 
-function readEntries(root: Node, source: JsonSource): Reading[] {
+function readEntries(root: Node, source: JsonSource): ParsedEntry[] {
   const format = membersOf(root).find(([key]) => key === "format")?.[1].value;
   assertKnownFormat(source, { format }, PLAN_FORMAT);
   const entries = findEntries(root);
@@ -62,14 +62,14 @@ function readEntries(root: Node, source: JsonSource): Reading[] {
 }
 
 /** Data science has files of this name too, which name and describe a model's input columns. */
-function describesWork({ node, key }: Entry): boolean {
+function describesWork({ node, key }: PlanEntry): boolean {
   const { description, passes, steps, id } = fieldsOf(node);
   if (passes || steps) return Boolean(description || key);
   return Boolean(description && (id || !membersOf(node).some(([name]) => name === "name")));
 }
 
 /** A list with no ids is numbered by position, so every read agrees. A feature added by hand gets a new id. */
-function giveIds(readings: readonly Reading[], used: () => readonly string[]): void {
+function giveIds(readings: readonly ParsedEntry[], used: () => readonly string[]): void {
   const features = readings.map(({ feature }) => feature);
   const given = features.map(({ id }) => id).filter(Boolean);
   const unnamed = features.filter(({ id }) => !id);
@@ -79,7 +79,7 @@ function giveIds(readings: readonly Reading[], used: () => readonly string[]): v
 }
 
 /** A dependency may name a feature by its key, name or title, if only one has it. */
-function resolveDependencies(readings: readonly Reading[]): void {
+function resolveDependencies(readings: readonly ParsedEntry[]): void {
   const ids = new Set(readings.map(({ feature }) => feature.id));
   if (readings.every(({ feature }) => feature.depends_on.every((id) => ids.has(id)))) return;
   const aliases = new Map<unknown, string | undefined>();
@@ -96,17 +96,17 @@ function resolveDependencies(readings: readonly Reading[]): void {
 }
 
 /** A comment belongs to the feature that holds it or ends on its line, else to the next one, else to the last. */
-function commentsByEntry(readings: readonly Reading[], text: string): Map<Reading, string[]> {
+function commentsByEntry(readings: readonly ParsedEntry[], text: string): Map<ParsedEntry, string[]> {
   const inOrder = readings.toSorted((a, b) => a.node.offset - b.node.offset);
-  const comments = new Map<Reading, string[]>();
+  const comments = new Map<ParsedEntry, string[]>();
   let at = 0;
-  const isPast = (reading: Reading | undefined, offset: number): boolean =>
+  const isPast = (reading: ParsedEntry | undefined, offset: number): boolean =>
     reading !== undefined &&
     offset >= endOf(reading.node) &&
     !/^[ \t,]*$/.test(text.slice(endOf(reading.node), offset));
   const onComment = (offset: number, length: number): void => {
     while (at < inOrder.length - 1 && isPast(inOrder[at], offset)) at++;
-    const owner = inOrder[at] as Reading;
+    const owner = inOrder[at] as ParsedEntry;
     const words = text.slice(offset + 2, offset + length - (text[offset + 1] === "*" ? 2 : 0)).trim();
     if (!comments.has(owner)) comments.set(owner, []);
     comments.get(owner)?.push(words);

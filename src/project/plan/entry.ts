@@ -1,19 +1,19 @@
 import type { Node } from "jsonc-parser";
 import { faultAt, type JsonSource } from "../../platform/json.ts";
 import { type Field, fieldsOf, saysDone, textOf } from "./fields.ts";
-import type { Entry } from "./find.ts";
+import type { PlanEntry } from "./find.ts";
 import { copyOf, type Member, membersOf, pieceOf, print } from "./json-text.ts";
 import type { Feature } from "./plan.ts";
 import { DEFAULT_CATEGORY } from "./rules.ts";
 
 /** A feature as it was understood, and the value that each of its fields came from. */
-export interface Reading extends Entry {
+export interface ParsedEntry extends PlanEntry {
   /** Its `id` is empty if the file gives none. */
   feature: Feature;
   origins: Partial<Record<Field, Node>>;
 }
 
-export function readEntry(entry: Entry, source: JsonSource): Reading {
+export function readEntry(entry: PlanEntry, source: JsonSource): ParsedEntry {
   const { node, key, group } = entry;
   const { text } = source;
   const fields = fieldsOf(node);
@@ -42,7 +42,7 @@ export function readEntry(entry: Entry, source: JsonSource): Reading {
 }
 
 /** The feature in lha's form. A value that its new field does not say in full stays beside it. */
-export function writeEntry({ node, feature, origins }: Reading, text: string): Member[] {
+export function writeEntry({ node, feature, origins }: ParsedEntry, text: string): Member[] {
   const { title: _, depends_on, ...always } = feature;
   const own = Object.entries(origins.depends_on ? { ...always, depends_on } : always);
   const members: Member[] = own.map(([key, value]) => [key, pieceOf(value)]);

@@ -3,7 +3,7 @@ import { fieldsOf, meaningOf, plainKey } from "./fields.ts";
 import { membersOf } from "./json-text.ts";
 
 /** One feature of a plan in another form. */
-export interface Entry {
+export interface PlanEntry {
   node: Node;
   /** Its key, in a list that is an object. */
   key?: string;
@@ -16,7 +16,7 @@ const LIST_KEYS = ["features", "featurelist", "userstories", "stories", "tasks",
 const GROUP_KEYS = LIST_KEYS.slice(0, 4);
 
 /** Finds the features in a file: a bare list, one that is wrapped or keyed, or several in named groups. */
-export function findEntries(node: Node, group?: string): Entry[] {
+export function findEntries(node: Node, group?: string): PlanEntry[] {
   if (node.type === "array") return (node.children ?? []).flatMap((item) => entriesAt({ node: item, group }));
   const members = membersOf(node).filter(([, value]) => value.children);
   const list = listIn(node, LIST_KEYS);
@@ -31,7 +31,7 @@ export function findEntries(node: Node, group?: string): Entry[] {
 }
 
 /** Searches an object's values. `named`: the object stands under a key such as "features", so it is the list. */
-function entriesAmong(members: [string, Node][], named: boolean, group?: string): Entry[] {
+function entriesAmong(members: [string, Node][], named: boolean, group?: string): PlanEntry[] {
   const lists = new Set(members.map(([, value]) => value).filter(isList));
   return members.flatMap(([key, value]) => {
     if (lists.has(value)) return findEntries(value, named || lists.size > 1 ? key : group);
@@ -44,7 +44,7 @@ function entriesAmong(members: [string, Node][], named: boolean, group?: string)
 }
 
 /** An item of a list is a feature, unless it is a group of them. */
-function entriesAt(entry: Entry): Entry[] {
+function entriesAt(entry: PlanEntry): PlanEntry[] {
   const fields = fieldsOf(entry.node);
   const keys = fields.steps?.some((steps) => !isList(steps)) ? [] : fields.passes ? GROUP_KEYS : LIST_KEYS;
   const list = listIn(entry.node, keys)?.value;
@@ -74,8 +74,8 @@ function isFeature(node: Node, inNamedList: boolean): boolean {
 }
 
 /** Ralph works through its stories by `priority`, lowest first. In lha the order is the priority. */
-function byPriority(entries: Entry[]): Entry[] {
-  const priority = ({ node }: Entry): number => {
+function byPriority(entries: PlanEntry[]): PlanEntry[] {
+  const priority = ({ node }: PlanEntry): number => {
     const value = membersOf(node).find(([key]) => key === "priority")?.[1].value;
     return typeof value === "number" ? value : Number.MAX_SAFE_INTEGER;
   };

@@ -14,7 +14,7 @@ export interface Confiner {
   program: string;
   args(policy: Policy, access: Access): string[];
   /** Arguments that show whether it works on this machine. */
-  trial: string[];
+  probe: string[];
   /** Whether commands get a /tmp of their own. */
   mountsTmp: boolean;
 }
@@ -27,11 +27,11 @@ const proven = new Set<string>();
 export function findConfiner(settings: Settings): Confiner | undefined {
   if (settings.sandbox === "off") return undefined;
   if (process.platform === "darwin") {
-    const trial = ["-p", "(version 1)(allow default)"];
-    return { program: "/usr/bin/sandbox-exec", args: seatbeltArgs, trial, mountsTmp: false };
+    const probe = ["-p", "(version 1)(allow default)"];
+    return { program: "/usr/bin/sandbox-exec", args: seatbeltArgs, probe, mountsTmp: false };
   }
   const program = findProgram("bwrap", settings.env);
-  if (program) return { program, args: bubblewrapArgs, trial: isolationArgs(), mountsTmp: true };
+  if (program) return { program, args: bubblewrapArgs, probe: isolationArgs(), mountsTmp: true };
   throw new LhaError(
     "no sandbox: bubblewrap (bwrap) is not on PATH",
     `Install it; on Debian or Ubuntu: sudo apt-get install bubblewrap\n${OR_OFF}`,
@@ -42,7 +42,7 @@ export async function assertSandbox(settings: Settings): Promise<void> {
   const confiner = findConfiner(settings);
   if (!confiner || proven.has(confiner.program)) return;
   try {
-    await promisify(execFile)(confiner.program, [...confiner.trial, "/bin/sh", "-c", ":"], { env: {}, cwd: "/" });
+    await promisify(execFile)(confiner.program, [...confiner.probe, "/bin/sh", "-c", ":"], { env: {}, cwd: "/" });
     proven.add(confiner.program);
   } catch (error) {
     const cause = oneLine((error as { stderr?: string }).stderr || messageOf(error));

@@ -3,7 +3,6 @@ import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:pa
 import { isInside } from "../../platform/paths.ts";
 import type { Env, Settings } from "../../platform/settings.ts";
 import { realPath } from "../folders.ts";
-import { findToolchains } from "./toolchains.ts";
 
 /** What sandboxed code sees of the machine. Whatever is not named is readable; the deepest rule for a path wins. */
 export interface Policy {
@@ -27,6 +26,9 @@ const PERSONAL = ["/home", "/root", "/Users", "/mnt", "/media", "/Volumes", "/ru
 const PERSONAL_VARIABLES = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_RUNTIME_DIR", "TMPDIR"];
 /** Being root is enough to read these, with no capability. */
 const ROOT_ONLY = ["/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private"];
+
+/** Programs that are often a link from a folder on PATH into an installation elsewhere. */
+const LINKED = "node npm pnpm yarn bun deno python python3 uv poetry pipenv cargo go java mvn ruby php".split(" ");
 
 /** `root` is the user's repository, `env` the sandbox's environment, `mentioned` the paths that its settings name. */
 export function policyFor(
@@ -76,4 +78,23 @@ function mainWorktree(root: string): string | undefined {
   if (!target) return undefined;
   const common = resolve(root, target).replace(/\/(worktrees\/[^/]+|(?<=\.git\/)modules\/.+)$/, "");
   return basename(common) === ".git" ? dirname(common) : common;
+}
+
+/** The folders that the programs on PATH need in order to run. */
+function findToolchains(env: Env, home: string): string[] {
+  const folders = (env.PATH ?? "").split(delimiter);
+  const programs = folders.flatMap((folder) => LINKED.map((name) => join(folder, name)).filter(existsSync));
+  const targets = programs.flatMap((program) => realPath(program) ?? []);
+  const binaries = new Set([...folders, ...targets.map(dirname).filter((folder) => basename(folder) === "bin")]);
+  return [...[...binaries].flatMap((folder) => installationOf(folder, home)), ...targets];
+}
+
+/** A folder of programs, and what it belongs to if that is an installation and not somebody's files. */
+function installationOf(folder: string, home: string): string[] {
+  const parent = dirname(folder);
+  const has = (name: string): boolean => existsSync(join(parent, name));
+  if (parent === home || parent === join(home, ".local")) return [folder, join(parent, "lib")];
+  const isVersionManager = basename(folder) === "shims";
+  const isPrefix = basename(folder) === "bin" && (has("lib") || has("libexec")) && !has(".git");
+  return isVersionManager || isPrefix ? [parent] : [folder];
 }

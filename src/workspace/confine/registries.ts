@@ -10,7 +10,7 @@ export const PIP_KEYS =
   "index-url|extra-index-url|find-links|no-index|trusted-host|cert|proxy|timeout|default-timeout|disable-pip-version-check";
 
 /** A package manager's settings: where the user keeps them, which are safe to pass on, and where those go. */
-interface Source {
+interface PackageManager {
   /** The last one wins. */
   files: (string | undefined)[];
   keys: string;
@@ -56,7 +56,7 @@ export function writeRegistries({ copies }: Registries): void {
   }
 }
 
-function sources({ env, dirs: { home } }: Settings, area: Area): Source[] {
+function sources({ env, dirs: { home } }: Settings, area: Area): PackageManager[] {
   const config = env.XDG_CONFIG_HOME || join(home, ".config");
   const globalNpmrc = join(dirname(process.execPath), "../etc/npmrc");
   return [

@@ -21,7 +21,7 @@ interface Options {
 }
 
 /** A toolbox on a real workspace that holds `files`. */
-export async function openBench(files: Record<string, string | Uint8Array> = {}, options: Options = {}) {
+export async function openToolbox(files: Record<string, string | Uint8Array> = {}, options: Options = {}) {
   const root = scratch({ [join(options.folder ?? "", ".gitignore")]: "dist\n" });
   const project = join(root, options.folder ?? "");
   const commit = commitAll(root);
@@ -50,7 +50,7 @@ export async function openBench(files: Record<string, string | Uint8Array> = {},
   return { use, toolbox, app, memory, project, dir: work.dir, scratchDir: work.sandbox.scratch };
 }
 
-export type TestBench = Awaited<ReturnType<typeof openBench>>;
+export type TestToolbox = Awaited<ReturnType<typeof openToolbox>>;
 
 /** Matches an error result whose text holds `part`. */
 export function refusal(part: string | RegExp) {

@@ -8,12 +8,12 @@ export interface Clip {
   height: number;
 }
 
-export type Reply = { value: unknown } | { miss: string } | { invalid: string } | { capture: Clip };
+export type PageReply = { value: unknown } | { miss: string } | { invalid: string } | { capture: Clip };
 
-let reply: (reply: Reply) => void;
-let develop: (png: string) => void;
+let reply: (reply: PageReply) => void;
+let deliverPng: (png: string) => void;
 
-export function begin(work: () => unknown): Promise<Reply> {
+export function begin(work: () => unknown): Promise<PageReply> {
   const next = nextReply();
   (async () => work())().then(
     (value) => reply({ value }),
@@ -22,16 +22,16 @@ export function begin(work: () => unknown): Promise<Reply> {
   return next;
 }
 
-export function resume(png: string): Promise<Reply> {
+export function resume(png: string): Promise<PageReply> {
   const next = nextReply();
-  develop(png);
+  deliverPng(png);
   return next;
 }
 
 /** The pixels of a part of the window. */
 export async function capture({ x, y, width, height }: Clip): Promise<Uint8ClampedArray> {
   const png = await new Promise<string>((resolve) => {
-    develop = resolve;
+    deliverPng = resolve;
     reply({ capture: { x: x + scrollX, y: y + scrollY, width, height } });
   });
   const image = await createImageBitmap(new Blob([fromBase64(png)]));
@@ -44,7 +44,7 @@ export function fromBase64(text: string): Uint8Array<ArrayBuffer> {
   return Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
 }
 
-function nextReply(): Promise<Reply> {
+function nextReply(): Promise<PageReply> {
   return new Promise((resolve) => {
     reply = resolve;
   });

@@ -9,13 +9,13 @@ import { App, type AppConfig } from "../../src/workspace/app.ts";
 import { openWorkspace } from "../../src/workspace/workspace.ts";
 import { scratch, scratchSettings, writeFiles } from "../support/scratch.ts";
 
-export type TestStage = Awaited<ReturnType<typeof openStage>>;
+export type TestEnvironment = Awaited<ReturnType<typeof openEnvironment>>;
 
 /** For a step that should fail, so that it does not wait long. */
 export const SOON = { timeout_ms: 0 };
 
 /** A real browser, and server.cjs running in a real sandbox. */
-export async function openStage(config: AppConfig = { ready: "/", env: {}, start_seconds: 60 }, env = {}) {
+export async function openEnvironment(config: AppConfig = { ready: "/", env: {}, start_seconds: 60 }, env = {}) {
   const settings = scratchSettings(env);
   const root = scratch();
   const { gate } = await openWorkspace({ settings, root, dir: root, slot: 0, copy: [], notify: () => {} });
@@ -27,7 +27,7 @@ export async function openStage(config: AppConfig = { ready: "/", env: {}, start
   const app = new App(gate.sandbox, config);
   const started = await app.start();
   if (!started.ok) throw new Error(started.reason);
-  const stage: CheckEnvironment = {
+  const environment: CheckEnvironment = {
     browser: new Browser(settings, () => {}),
     app,
     flows: new Map(),
@@ -41,14 +41,14 @@ export async function openStage(config: AppConfig = { ready: "/", env: {}, start
     writeFiles(gate.dir, { [`public${path}`]: `<!doctype html>${html}` });
     return path;
   };
-  const run = (steps: unknown[]) => runCheck("F001", checkOf(steps), stage);
+  const run = (steps: unknown[]) => runCheck("F001", checkOf(steps), environment);
   return {
-    ...stage,
+    ...environment,
     page,
     run,
     /** Runs the steps on a page. They count from 2, since the first goes there. */
     on: (html: string, ...steps: unknown[]) => run([{ do: "goto", path: page(html) }, ...steps]),
-    close: () => Promise.all([stage.browser.close(), app.close()]),
+    close: () => Promise.all([environment.browser.close(), app.close()]),
   };
 }
 

@@ -1,15 +1,15 @@
 import { afterAll, beforeAll, expect } from "vitest";
 import type { CheckResult } from "../../src/checks/result.ts";
-import { openStage, type TestStage } from "./stage.ts";
+import { openEnvironment, type TestEnvironment } from "./environment.ts";
 
-/** One stage for all the tests of a file. */
-export function sharedStage() {
-  const stage = {} as TestStage;
+/** One environment for all the tests of a file. */
+export function sharedEnvironment() {
+  const environment = {} as TestEnvironment;
   beforeAll(async () => {
-    Object.assign(stage, await openStage());
+    Object.assign(environment, await openEnvironment());
   });
-  afterAll(() => stage.close());
-  return stage;
+  afterAll(() => environment.close());
+  return environment;
 }
 
 export async function passes(run: Promise<CheckResult>) {

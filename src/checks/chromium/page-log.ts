@@ -1,14 +1,14 @@
 import type { CDPSession, Protocol } from "puppeteer-core";
 import { clip, oneLine } from "../../platform/text.ts";
-import { Bell } from "../waiting.ts";
+import { Condition } from "../waiting.ts";
 
 const KEPT = 8;
 /** A request that has taken longer is a long poll, or will not end. */
 const LONGEST_SAVE_MS = 1500;
 
 /** What has happened in one user's tabs. */
-export class Journal {
-  readonly bell = new Bell();
+export class PageLog {
+  readonly changed = new Condition();
   readonly consoleErrors: string[] = [];
   readonly failedRequests: string[] = [];
   /** Fails the check: an uncaught exception, or an attempt to leave the app. */
@@ -47,7 +47,7 @@ export class Journal {
   async quiet(): Promise<void> {
     const idle = (): boolean =>
       [...this.#requests.values()].every(({ awaitedUntil }) => awaitedUntil < performance.now());
-    await this.bell.until(idle, LONGEST_SAVE_MS);
+    await this.changed.until(idle, LONGEST_SAVE_MS);
   }
 
   #followRequests(session: CDPSession, mainFrame: string): void {
@@ -55,7 +55,7 @@ export class Journal {
       const line = this.#requests.get(requestId)?.line;
       if (line && failure && !line.endsWith("/favicon.ico")) keep(this.failedRequests, `${line}: ${failure}`);
       this.#requests.delete(requestId);
-      this.bell.ring();
+      this.changed.notify();
     };
     session.on("Network.requestWillBeSent", ({ requestId, request, type }) => {
       const awaitedUntil = type === "Fetch" || type === "XHR" ? performance.now() + LONGEST_SAVE_MS : 0;
