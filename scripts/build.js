@@ -14,6 +14,8 @@ const inlined = [
   ...["commander", "jsonc-parser", "picocolors", "zod"],
   ...[
     "@anthropic-ai/sdk",
+    "@huggingface/tokenizers",
+    "@zilliz/milvus2-sdk-node",
     "execa",
     "fast-png",
     "log-update",
@@ -21,6 +23,8 @@ const inlined = [
     "p-limit",
     "puppeteer-core",
     "simple-git",
+    "stemmer",
+    "string-width",
     "yaml",
   ],
 ];
@@ -95,6 +99,7 @@ async function bundle(options, setup = () => {}) {
     external: Object.keys(manifest.dependencies).filter((name) => !inlined.includes(name)),
     plugins: [
       { name: "shake-zod", setup: shakeZod },
+      { name: "shake-milvus", setup: shakeMilvus },
       { name: "own", setup },
     ],
     logLevel: "warning",
@@ -109,6 +114,11 @@ function shakeZod({ onLoad }) {
     contents: readFileSync(path, "utf8").replace('import { z } from "zod"', 'import * as z from "zod"'),
     loader: "ts",
   }));
+}
+
+/** The SDK's writer of bulk files, which lha does not use, would load a Parquet library and a client for S3. */
+function shakeMilvus({ onLoad }) {
+  onLoad({ filter: /milvus2-sdk-node.dist.milvus.bulkwriter.index\.js$/ }, () => ({ contents: "" }));
 }
 
 /** A build that fails leaves the last one in place, and an lha that starts meanwhile never sees half a file. */

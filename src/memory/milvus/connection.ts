@@ -1,4 +1,4 @@
-import type { ClientConfig, MilvusClient, ResStatus } from "@zilliz/milvus2-sdk-node";
+import type { MilvusClient, ResStatus } from "@zilliz/milvus2-sdk-node";
 import { LhaError, messageOf } from "../../platform/errors.ts";
 import { withoutLogin } from "../../platform/secrets.ts";
 import { oneLine } from "../../platform/text.ts";
@@ -25,10 +25,10 @@ const REQUEST_MS = 120_000;
 /** Connects to MILVUS_ADDRESS, or else to the user's Milvus Lite. */
 export async function connectMilvus(context: Context): Promise<Connection> {
   const { milvus } = context.settings;
-  // The SDK takes about as long to load as Lite takes to start.
-  const [server, sdk] = await Promise.all([
+  // The SDK loads while Lite starts.
+  const [server, { createClient }] = await Promise.all([
     milvus ? { ...milvus, release: () => {} } : leaseLite(context),
-    import("@zilliz/milvus2-sdk-node"),
+    import("./client.ts"),
   ]);
   let client: MilvusClient | undefined;
   const close = async (): Promise<void> => {
@@ -37,7 +37,7 @@ export async function connectMilvus(context: Context): Promise<Connection> {
     client?.closeConnection().catch(() => {});
   };
   try {
-    client = new sdk.MilvusClient({ ...clientConfig(server), timeout: milvus ? CONNECT_MS : REQUEST_MS });
+    client = createClient(server, milvus ? CONNECT_MS : REQUEST_MS);
     // Left alone, its rejection would end the process. The first request reports the same fault.
     client.connectPromise.catch(() => {});
     const { version } = await ask(client.getVersion());
@@ -74,20 +74,4 @@ export async function ask<Answer extends object>(call: Promise<Answer>): Promise
 
 function refusal(status: Partial<ResStatus> | null): Refusal {
   return new Refusal(`Milvus answered: ${oneLine(status?.reason || "not implemented", 300)}`);
-}
-
-function clientConfig({ address, token }: { address: string; token?: string }): ClientConfig {
-  return {
-    address,
-    token,
-    maxRetries: 1,
-    logLevel: "silent",
-    telemetry: { enabled: false },
-    channelOptions: {
-      // With the SDK's own pings, an idle Lite complains on stderr and hangs up.
-      "grpc.keepalive_permit_without_calls": 0,
-      "grpc.keepalive_time_ms": 600_000,
-      "grpc.enable_http_proxy": /^(\w+:\/\/)?(localhost|127\.0\.0\.1|\[::1\])(:|$)/.test(address) ? 0 : 1,
-    },
-  };
 }
