@@ -11,7 +11,7 @@ const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 
 // Every command, or every session, needs these, and Node loads one file much faster than a package of a hundred.
 const inlined = [
-  ...["commander", "jsonc-parser", "picocolors", "zod"],
+  ...["@exodus/bytes", "commander", "dotenv", "jsonc-parser", "picocolors", "zod"],
   ...[
     "@anthropic-ai/sdk",
     "@huggingface/tokenizers",

@@ -1,9 +1,10 @@
 import { statSync } from "node:fs";
 import { basename, join } from "node:path";
+import { parse } from "dotenv";
 import { readUserText } from "./files.ts";
 
-const ASSIGNMENT =
-  /^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*(?:(["'`])((?:\\\2|(?!\2)[\s\S])*)\2[ \t]*(?:#.*)?|(.*))$/gm;
+/** dotenv would cut a password at its `#`, or turn its `\n` into a line feed, and it would then go unmasked. */
+const LITERAL = /%|(?<=[^\s"'`])#|\\(?=[nr])/g;
 
 export function readDotEnv(projectDir: string): Record<string, string> {
   const path = join(projectDir, ".env");
@@ -12,12 +13,9 @@ export function readDotEnv(projectDir: string): Record<string, string> {
   return parseDotEnv(readUserText(path, 1e6) ?? "");
 }
 
-/** Node 20's own `parseEnv` loses a variable that follows an indented comment, a line of spaces or a bare name. */
 export function parseDotEnv(text: string): Record<string, string> {
-  const lines = text.replace(/\r\n?/g, "\n").matchAll(ASSIGNMENT);
-  return Object.fromEntries(
-    [...lines].map(([, name, , quoted, bare]) => [name, quoted ?? bare?.replace(/(^|\s)#.*/, "").trim()]),
-  );
+  const values = Object.entries(parse(text.replace(LITERAL, encodeURIComponent), { fast: true }));
+  return Object.fromEntries(values.map(([name, value]) => [name, decodeURIComponent(value)]));
 }
 
 /** Whether the file's name is one under which people keep secrets. The usual names of its templates are not. */

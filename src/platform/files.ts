@@ -9,15 +9,15 @@ export function readUserText(path: string, maxBytes: number, name = basename(pat
   return bytes && decodeUserText(bytes, name);
 }
 
+/** lha may write this text back, so a file that it could only read with damage is refused. */
 export function decodeUserText(bytes: Uint8Array, name: string): string {
   try {
-    const text = decodeText(bytes);
+    const text = decodeText(bytes, { fatal: true });
     if (!text.includes("\0")) return text;
   } catch {
     // Both kinds of fault get the one message below.
   }
-  const line = Buffer.from(bytes)
-    .toString()
+  const line = decodeText(bytes)
     .split(/[\0\uFFFD]/, 1)[0]
     ?.split("\n").length;
   throw new LhaError(`${name}:${line}: not UTF-8 or UTF-16 text`, "Nothing was changed. Save the file as UTF-8.");

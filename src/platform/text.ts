@@ -1,8 +1,8 @@
-/** Turns a user's file into text: UTF-8, or UTF-16 with a byte-order mark. The mark is dropped. */
-export function decodeText(bytes: Uint8Array): string {
-  const mark =
-    bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : bytes[0] === 0xfe && bytes[1] === 0xff && "utf-16be";
-  return new TextDecoder(mark || "utf-8", { fatal: true }).decode(bytes);
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
+
+/** A file's text: UTF-8, or what its byte-order mark says. Bytes that do not fit become U+FFFD, or throw if `fatal`. */
+export function decodeText(bytes: Uint8Array, options?: { fatal: boolean }): string {
+  return new TextDecoder(getBOMEncoding(bytes) ?? "utf-8", options).decode(bytes);
 }
 
 /** The start of `text` in at most `maxBytes` of UTF-8, ending in "…" if it was cut. */

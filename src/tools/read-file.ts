@@ -63,13 +63,7 @@ function longLine(line: string, sandbox: Sandbox): string {
 }
 
 function textOf(bytes: Buffer, name: string): string {
-  let text: string;
-  try {
-    text = decodeText(bytes);
-  } catch {
-    // A log with one stray byte, or a Latin-1 file, is still worth reading.
-    text = bytes.toString();
-  }
+  const text = decodeText(bytes);
   if (!text.includes("\0")) return text;
   throw new Error(`${name} is a binary file of ${bytes.length} bytes. read_file shows only text, PNG and JPEG.`);
 }

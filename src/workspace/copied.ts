@@ -18,7 +18,7 @@ export interface CopyRule {
 export interface CopiedFile {
   /** From the repository's root. */
   path: string;
-  content: Uint8Array | string;
+  content: Uint8Array;
   mode: number;
   secrets: string[];
 }
@@ -75,24 +75,16 @@ function readCopiedFile(rule: CopyRule, { settings, root, dir, notify }: CopySou
   }
 
   const bytes = readFileSync(source);
-  const text = asText(bytes);
+  const text = decodeText(bytes);
   if (!rule.allow_database && holdsDatabaseAddress(text)) {
     throw refuse(
       "holds a database address, which the migrations of a failed attempt would reach",
       `Let init.sh start a database in DATA_DIR, or consent in .lha/config.json: "copy": [${JSON.stringify({ ...rule, allow_database: true })}]`,
     );
   }
-  const kept = withoutOwnKeys(text, settings, source === join(dir, ".env"));
-  if (kept !== text) notify({ type: "warning", message: `copy: lha's own keys are left out of ${rule.path}` });
-  return { path, content: kept === text ? bytes : kept, mode: (stats.mode & 0o777) | 0o600, secrets: secretsOf(text) };
-}
-
-function asText(bytes: Buffer): string {
-  try {
-    return decodeText(bytes);
-  } catch {
-    return bytes.toString("latin1");
-  }
+  const content = withoutOwnKeys(bytes, settings, source === join(dir, ".env"));
+  if (!content.equals(bytes)) notify({ type: "warning", message: `copy: lha's own keys are left out of ${rule.path}` });
+  return { path, content, mode: (stats.mode & 0o777) | 0o600, secrets: secretsOf(text) };
 }
 
 function holdsDatabaseAddress(text: string): boolean {
@@ -100,14 +92,20 @@ function holdsDatabaseAddress(text: string): boolean {
   return DATABASE_ADDRESS.some((pattern) => pattern.test(live));
 }
 
-function withoutOwnKeys(text: string, { api, milvus }: Settings, isDotEnv: boolean): string {
+function withoutOwnKeys(bytes: Buffer, { api, milvus }: Settings, isDotEnv: boolean): Buffer {
   const keys = [api.apiKey, api.authToken, milvus?.token].filter((key): key is string => (key?.length ?? 0) >= 8);
   const isOwn = (line: string): boolean =>
     (isDotEnv && OWN_KEY_LINE.test(line)) || keys.some((key) => line.includes(key));
-  return text
-    .split(/(?<=\n)/)
-    .filter((line) => !isOwn(line))
-    .join("");
+  const linesOf = (text: string): string[] => text.split(/(?<=\n)/);
+  // Lines are cut as bytes, which leaves the rest intact in any code page. Only UTF-16 or a mark hides one from that.
+  const cut = Buffer.from(
+    linesOf(bytes.toString("latin1"))
+      .filter((line) => !isOwn(line))
+      .join(""),
+    "latin1",
+  );
+  const lines = linesOf(decodeText(cut));
+  return lines.some(isOwn) ? Buffer.from(lines.filter((line) => !isOwn(line)).join("")) : cut;
 }
 
 /** By their names, in a `.env` or a JSON file. */

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { listFolder, readUserText } from "../../src/platform/files.ts";
 import { scratch } from "../support/scratch.ts";
 
-const TEXT = "café\r\n登录 😀\n";
+const TEXT = "café\r\n登录 😀 \uFFFD\n";
 const utf16 = () => Buffer.from(`\uFEFF${TEXT}`, "utf16le");
 const read = (content: string | Uint8Array, limit = 1e6) => readUserText(join(scratch({ f: content }), "f"), limit);
 
@@ -19,6 +19,7 @@ test.each([
 test("refuses other encodings at the first line that shows it", () => {
   expect(() => read(Buffer.from("one\ncafé\n", "latin1"))).toThrow("f:2: not UTF-8 or UTF-16 text");
   expect(() => read(Buffer.from("one", "utf16le"))).toThrow("f:1: not UTF-8 or UTF-16 text");
+  expect(() => read(Buffer.from("\uFEFFone\ntwo\nthree \uD83D.", "utf16le"))).toThrow("f:3: not UTF-8 or UTF-16 text");
 });
 
 test("a file may be as large as the limit, and no larger", () => {

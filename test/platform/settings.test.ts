@@ -45,6 +45,11 @@ test("a # inside a value is part of it", () => {
   ]);
 });
 
+test("a secret is known as it is written, with its backslashes and per cent signs", () => {
+  const { secrets } = settingsOf({}, 'A_TOKEN="long\\nenough"# a note\nB_TOKEN=100%23 enough%');
+  expect(secrets).toEqual(["long\\nenough", "100%23 enough%"]);
+});
+
 test("a Python environment named .env is no settings file", () => {
   expect(readSettings({}, scratch({ ".env/pyvenv.cfg": "" })).sandbox).toBe("auto");
 });

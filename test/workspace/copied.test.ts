@@ -53,6 +53,14 @@ test.each([
   expect(copyOf(content, rule(".env.local", true))).toHaveLength(1);
 });
 
+test("lha's key is cut from a file in any encoding, and the other lines stay readable", () => {
+  const text = "KEY=dummy-key-for-tests\nNAME=café\n";
+  const kept = (content: Buffer) => copyOf(content)[0]?.content;
+  expect(kept(Buffer.from(text, "latin1"))).toEqual(Buffer.from("NAME=café\n", "latin1"));
+  expect(kept(Buffer.from(text))).toEqual(Buffer.from("NAME=café\n"));
+  expect(kept(Buffer.from(`\ufeff${text}`, "utf16le"))).toEqual(Buffer.from("NAME=café\n"));
+});
+
 test("a local file, a web address and a comment are no database address", () => {
   expect(copyOf("DATABASE_URL=file:./dev.db\nAPI=https://api.example\n# postgres://old.example\n")).toHaveLength(1);
 });

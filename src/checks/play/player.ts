@@ -149,7 +149,7 @@ function newUnique(): string {
 }
 
 /** A copy of `value` with each `{{NAME}}` in its strings replaced. In a pattern, the replacement matches as it stands. */
-function substitute<T>(value: T, variables: ReadonlyMap<string, string>, key = ""): T {
+export function substitute<T>(value: T, variables: ReadonlyMap<string, string>, key = ""): T {
   if (Array.isArray(value)) return value.map((item) => substitute(item, variables)) as T;
   if (typeof value === "object" && value !== null) {
     const entries = Object.entries(value).map(([name, item]) => [
