@@ -26,7 +26,7 @@ describe.concurrent("a click", () => {
     ["off screen", button("position:absolute;left:-999px"), /off screen/],
     ["deaf to the pointer", button("pointer-events:none"), /pointer events/],
   ])("fails on a button that is %s", async (_, html, reason) => {
-    await failsAt(2, reason, environment.on(html, { ...go, ...SOON }, said("clicked")));
+    await failsAt(2, reason, environment.onOpenTab(html, { ...go, ...SOON }, said("clicked")));
   });
 
   test.each([
@@ -49,7 +49,7 @@ describe.concurrent("a click", () => {
       `<div onmouseover="this.style.paddingTop = '99px'" onclick="event.target == this && say('wrong')">${button()}</div>`,
     ],
   ])("lands once on a button that is %s", async (_, html) => {
-    await passes(environment.on(html, go, said("clicked")));
+    await passes(environment.onOpenTab(html, go, said("clicked")));
   });
 });
 
@@ -58,7 +58,7 @@ test("the mouse double-clicks, right-clicks and hovers, and ticks a styled check
     <p id="it" ondblclick="say('double')" oncontextmenu="say('menu')">Row <b>Edit</b></p>
     <label><input type="checkbox" style="position:absolute;clip:rect(0,0,0,0)">Agree</label>`;
   await passes(
-    environment.on(
+    environment.onOpenTab(
       html,
       { expect: "hidden", target: { text: "Edit" } },
       { do: "hover", target: it },
@@ -81,7 +81,7 @@ test("fill replaces what is in any kind of field", async () => {
     { do: "fill", target: { css: `#${id}` }, value },
     { expect: "value", target: { css: `#${id}` }, equals: value },
   ]);
-  await passes(environment.on(html, ...steps, said("true date")));
+  await passes(environment.onOpenTab(html, ...steps, said("true date")));
 });
 
 test.each([
@@ -89,14 +89,14 @@ test.each([
   ['<input id="it"><div style="position:fixed;inset:0"></div>', /covered/],
   ['<input id="it" type="date">', /does not take "x"/],
 ])("fill refuses %s", async (html, reason) => {
-  await failsAt(2, reason, environment.on(html, { do: "fill", target: it, value: "x", ...SOON }, said("")));
+  await failsAt(2, reason, environment.onOpenTab(html, { do: "fill", target: it, value: "x", ...SOON }, said("")));
 });
 
 test("select chooses by label or value, and in a list of the app's own making", async () => {
   const html = `${SAY}<select id="it" onchange="say(value)"><option value="s">Small<option value="m">Medium<option value="l">Large</select>
     <button role="combobox" aria-label="Model" onclick="nextSibling.hidden = false">Pick</button><p hidden role="option" onclick="say('opus')">Opus</p>`;
   await passes(
-    environment.on(
+    environment.onOpenTab(
       html,
       { do: "select", target: it, value: "medium" },
       { do: "select", target: it, value: "l" },
@@ -108,7 +108,7 @@ test("select chooses by label or value, and in a list of the app's own making", 
   await failsAt(
     2,
     /only "Small", "Medium", "Large"/,
-    environment.on(html, { do: "select", target: it, value: "XL", ...SOON }, said("")),
+    environment.onOpenTab(html, { do: "select", target: it, value: "XL", ...SOON }, said("")),
   );
 });
 
@@ -117,7 +117,7 @@ test("press sends keys and chords", async () => {
     <script>onkeydown = (e) => { if (e.ctrlKey && e.key != "Control" && e.key != "Shift") say(e.key) }</script>`;
   const keys = ["Shift+Enter", "B", "space", "Shift+1", "Ctrl+K", "Control+Shift+p", "Control++", "Tab"];
   await passes(
-    environment.on(
+    environment.onOpenTab(
       html,
       { do: "press", key: "a", target: it },
       ...keys.map((key) => ({ do: "press", key })),
@@ -126,7 +126,7 @@ test("press sends keys and chords", async () => {
       said("k P +"),
     ),
   );
-  await failsAt(2, /"hello" is not a key/, environment.on(html, { do: "press", key: "hello" }, said("")));
+  await failsAt(2, /"hello" is not a key/, environment.onOpenTab(html, { do: "press", key: "hello" }, said("")));
 });
 
 test("drag serves HTML's drag and drop, and drags that follow the pointer", async () => {
@@ -134,7 +134,7 @@ test("drag serves HTML's drag and drop, and drags that follow the pointer", asyn
     <p id="it" style="width:50px;position:relative" onpointerdown="from = event.x; setPointerCapture(event.pointerId)" onpointerup="say(event.x - from)">Knob</p>
     <p style="margin-top:1500px" ondragover="event.preventDefault()" ondrop="say(event.dataTransfer.getData('text'))">Done</p>`;
   await passes(
-    environment.on(
+    environment.onOpenTab(
       html,
       { do: "drag", target: it, to: { x: 80 } },
       { do: "drag", target: { text: "Card" }, to: { text: "Done" } },
@@ -148,7 +148,7 @@ test("scroll moves a pane or the page", async () => {
     '<div id="it" style="height:100px;overflow:auto"><p style="height:500px;margin:0">Top</p></div><h1 style="margin:2000px 0">End</h1>';
   const offset = (target: object, comparison: object) => ({ expect: "box", target, name: "scroll_top", ...comparison });
   await passes(
-    environment.on(
+    environment.onOpenTab(
       html,
       { do: "scroll", target: it, to: "bottom" },
       offset(it, { equals: 400 }),
@@ -169,7 +169,7 @@ test("upload gives a file to an input, a chooser, a drop zone and a paste", asyn
     <textarea id="it" ondragover="event.preventDefault(); say('over')" ondrop="event.preventDefault(); take(event.dataTransfer.files)" onpaste="take(event.clipboardData.files)"></textarea>`;
   const last = (contains: string) => ({ expect: "title", contains });
   await passes(
-    environment.on(
+    environment.onOpenTab(
       html,
       { do: "upload", target: { label: "Attach" }, name: "a.txt", content: "héllo" },
       last("a.txt,text/plain,6"),
@@ -188,7 +188,7 @@ test("upload gives a file to an input, a chooser, a drop zone and a paste", asyn
 test("a fixture must be a file of the project", async () => {
   writeFiles(environment.app.dir, { "../outside.txt": "x" });
   const upload = (fixture: string) =>
-    environment.on('<input id="it" type="file">', { do: "upload", target: it, fixture }, said(""));
+    environment.onOpenTab('<input id="it" type="file">', { do: "upload", target: it, fixture }, said(""));
   await failsAt(2, /outside the project/, upload("../outside.txt"));
   await failsAt(2, /not a file of the project/, upload("missing.png"));
 });

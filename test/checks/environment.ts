@@ -2,6 +2,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import pLimit from "p-limit";
 import { Browser } from "../../src/checks/browser.ts";
+import { move } from "../../src/checks/chromium/mouse.ts";
+import { placeSteps } from "../../src/checks/expand.ts";
+import { Player } from "../../src/checks/play/player.ts";
 import type { CheckEnvironment } from "../../src/checks/play/turn.ts";
 import { runCheck } from "../../src/checks/run-check.ts";
 import { type Check, parseSteps } from "../../src/checks/schema.ts";
@@ -42,14 +45,40 @@ export async function openEnvironment(config: AppConfig = { ready: "/", env: {},
     return path;
   };
   const run = (steps: unknown[]) => runCheck("F001", checkOf(steps), environment);
+  const replay = reusingTabs(environment);
   return {
     ...environment,
     page,
     run,
     /** Runs the steps on a page. They count from 2, since the first goes there. */
     on: (html: string, ...steps: unknown[]) => run([{ do: "goto", path: page(html) }, ...steps]),
+    replay,
+    /** As `on`, in a tab that other cases have used. */
+    onOpenTab: (html: string, ...steps: unknown[]) => replay(checkOf([{ do: "goto", path: page(html) }, ...steps])),
     close: () => Promise.all([environment.browser.close(), app.close()]),
   };
+}
+
+/**
+ * Plays checks in two tabs that stay open, since a new browser context costs more than most cases.
+ * It gathers no evidence, and is for steps that change nothing but the page and its local storage.
+ */
+function reusingTabs(environment: CheckEnvironment) {
+  const idle: Player[] = [];
+  const limit = pLimit(2);
+  return (check: Check) =>
+    limit(async () => {
+      const placed = placeSteps(check, environment.flows);
+      if ("problem" in placed) throw new Error(placed.problem);
+      const player = idle.pop() ?? new Player();
+      const failed = await player.play(placed.steps, environment);
+      const tab = await player.current?.tab();
+      if (tab && !failed?.hung && !player.current?.context?.log.fault) {
+        await Promise.all([tab.evaluate("localStorage.clear()"), move(tab.session, { x: -1, y: -1 })]);
+        idle.push(player);
+      } else await player.close();
+      return failed ?? { result: "pass" as const, message: "" };
+    });
 }
 
 /** Goes through the schema, as every real check does. */

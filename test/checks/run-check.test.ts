@@ -277,7 +277,12 @@ test("flows run in place, and the setup flow first unless the check says no", as
 });
 
 test("a page that hangs fails, and an abort ends a check at once", async () => {
-  const hang = environment.on('<button onclick="for (;;);">Go</button>', click("Go", { timeout_ms: 100 }), see("Go"));
+  const hangs = checkOf([
+    goto(environment.page('<button onclick="for (;;);">Go</button>')),
+    click("Go", { timeout_ms: 100 }),
+    see("Go"),
+  ]);
+  const hang = runCheck("F001", hangs, { ...environment, graceMs: 1000 });
   const reason = new Error("interrupted");
   const abort = new AbortController();
   setTimeout(() => abort.abort(reason), 500);

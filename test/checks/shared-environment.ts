@@ -2,6 +2,8 @@ import { afterAll, beforeAll, expect } from "vitest";
 import type { CheckResult } from "../../src/checks/result.ts";
 import { openEnvironment, type TestEnvironment } from "./environment.ts";
 
+type Played = Pick<CheckResult, "result" | "step" | "message">;
+
 /** One environment for all the tests of a file. */
 export function sharedEnvironment() {
   const environment = {} as TestEnvironment;
@@ -12,13 +14,13 @@ export function sharedEnvironment() {
   return environment;
 }
 
-export async function passes(run: Promise<CheckResult>) {
+export async function passes<Result extends Played>(run: Promise<Result>) {
   const result = await run;
   expect(`${result.result}: ${result.message}`).toMatch(/^pass/);
   return result;
 }
 
-export async function failsAt(step: number | undefined, reason: RegExp, run: Promise<CheckResult>) {
+export async function failsAt<Result extends Played>(step: number | undefined, reason: RegExp, run: Promise<Result>) {
   const result = await run;
   expect(result.message).toMatch(reason);
   expect([result.result, result.step]).toEqual(["fail", step]);

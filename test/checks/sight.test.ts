@@ -136,7 +136,7 @@ describe.concurrent("text", () => {
       { expect: "hidden", target: { testid: "it" }, ...SOON },
       { expect: "text", target: { testid: "it" }, contains: "placed", ...SOON },
     ];
-    await failsAt(4, /not rendered|is ""; "Order placed today" is /, environment.on(html, ...steps));
+    await failsAt(4, /not rendered|is ""; "Order placed today" is /, environment.onOpenTab(html, ...steps));
   });
 
   test.each(Object.entries(VISIBLE))("is visible: %s", async (_, html) => {
@@ -145,14 +145,14 @@ describe.concurrent("text", () => {
       { expect: "visible", target: { testid: "it" } },
       { expect: "text", target: { testid: "it" }, equals: WORDS },
     ];
-    await passes(environment.on(html, ...steps));
+    await passes(environment.onOpenTab(html, ...steps));
   });
 });
 
 test("a failure says why the text cannot be seen", async () => {
   const visible = { expect: "visible", target: { text: WORDS }, ...SOON };
-  await failsAt(2, /is covered by <div>/, environment.on(HIDDEN.covered, visible));
-  await failsAt(2, /lost against its background/, environment.on(HIDDEN["white on white"], visible));
+  await failsAt(2, /is covered by <div>/, environment.onOpenTab(HIDDEN.covered, visible));
+  await failsAt(2, /lost against its background/, environment.onOpenTab(HIDDEN["white on white"], visible));
 });
 
 test("the text of a container is only the part that shows, however long it is", async () => {
@@ -162,7 +162,7 @@ test("the text of a container is only the part that shows, however long it is", 
   );
   const list = { role: "list" };
   await passes(
-    environment.on(
+    environment.onOpenTab(
       `<h1>Save<span style="opacity:0"> draft</span></h1><ul>${rows.join("")}</ul>`,
       { expect: "text", target: { role: "heading" }, equals: "Save" },
       { expect: "text", target: list, contains: "Row 250; Row 251;" },
@@ -183,13 +183,13 @@ test("things without text are seen if they draw something", async () => {
     target: { css: `#${id}` },
   }));
   const unseen = ["empty", "white", "clear"].map((id) => ({ expect: "hidden", target: { css: `#${id}` } }));
-  await passes(environment.on(html, ...seen, ...unseen));
+  await passes(environment.onOpenTab(html, ...seen, ...unseen));
 });
 
 test("looking leaves the page's styles as they were", async () => {
   const style = "background:var(--b,linear-gradient(red,blue)) text;color:#0000";
   await passes(
-    environment.on(
+    environment.onOpenTab(
       `${p(style)}<h1 style="width:0">.</h1>`,
       { expect: "style", target: { testid: "it" }, name: "background-image", save: "before" },
       { expect: "visible", target: { text: WORDS } },

@@ -13,7 +13,7 @@ test("names and text match whole, whatever their case and spacing", async () => 
     <button style="text-transform:uppercase">Send&nbsp;\n now</button><p>11 items</p><p>"Quoted" (really)</p>
     <div><div><span>Deep</span></div></div><input value="Typed"><textarea>Typed</textarea><input type="submit" value="Go">`;
   await passes(
-    environment.on(
+    environment.onOpenTab(
       html,
       count(1, { role: "button", name: "add" }),
       count(1, { role: "button", name: "Send now" }),
@@ -46,13 +46,13 @@ test("every kind of target finds its element", async () => {
     { testid: "bold" },
     { css: "b.x" },
   ];
-  await passes(environment.on(html, ...targets.map((target) => count(1, target))));
+  await passes(environment.onOpenTab(html, ...targets.map((target) => count(1, target))));
 });
 
 test("within, has and nth narrow a target", async () => {
   const eggs = { role: "listitem", has: { text: "Eggs" } };
   await passes(
-    environment.on(
+    environment.onOpenTab(
       ROWS,
       visible({ role: "button", within: eggs }),
       visible({ text: "Milk", within: { role: "listitem", nth: 0 } }),
@@ -62,19 +62,19 @@ test("within, has and nth narrow a target", async () => {
       { expect: "hidden", target: { text: "Milk", within: { role: "dialog" } } },
     ),
   );
-  await failsAt(2, /no nth 2: only 2 match/, environment.on(ROWS, visible({ role: "button", nth: 2 })));
+  await failsAt(2, /no nth 2: only 2 match/, environment.onOpenTab(ROWS, visible({ role: "button", nth: 2 })));
 });
 
 test("several matches fail and are listed, but unrendered ones are not counted", async () => {
-  const { message } = await failsAt(2, /2 elements match/, environment.on(ROWS, visible({ text: "Delete" })));
+  const { message } = await failsAt(2, /2 elements match/, environment.onOpenTab(ROWS, visible({ text: "Delete" })));
   expect(message).toContain('1: button "Delete" <button> in <li>');
   await failsAt(
     2,
     /for "within", 2 elements/,
-    environment.on(ROWS, visible({ text: "Milk", within: { role: "listitem" } })),
+    environment.onOpenTab(ROWS, visible({ text: "Milk", within: { role: "listitem" } })),
   );
   await passes(
-    environment.on(
+    environment.onOpenTab(
       '<b hidden>Hi</b><b style="visibility:hidden">Hi</b><b>Hi</b>',
       visible({ text: "Hi" }),
       count(1, { css: "b" }),
@@ -84,7 +84,11 @@ test("several matches fail and are listed, but unrendered ones are not counted",
 
 test("hidden needs every match to be hidden", async () => {
   const html = '<p style="opacity:0">Hi</p><p>Hi</p>';
-  await failsAt(2, /a person can see/, environment.on(html, { expect: "hidden", target: { text: "Hi" }, ...SOON }));
+  await failsAt(
+    2,
+    /a person can see/,
+    environment.onOpenTab(html, { expect: "hidden", target: { text: "Hi" }, ...SOON }),
+  );
 });
 
 test("a miss names the nearest matches", async () => {
@@ -92,18 +96,22 @@ test("a miss names the nearest matches", async () => {
   await failsAt(
     2,
     /Nearest:\n {2}link "Send message".*\n {2}button "Sent"/,
-    environment.on(html, visible({ role: "button", name: "Send message" })),
+    environment.onOpenTab(html, visible({ role: "button", name: "Send message" })),
   );
   await failsAt(
     2,
     /Nearest:\n {2}paragraph "Saved two files"/,
-    environment.on(html, visible({ text: "Saved 2 files" })),
+    environment.onOpenTab(html, visible({ text: "Saved 2 files" })),
   );
-  await failsAt(2, /has that text, but is not rendered/, environment.on(html, visible({ text: "Gone" })));
+  await failsAt(2, /has that text, but is not rendered/, environment.onOpenTab(html, visible({ text: "Gone" })));
 });
 
 test("a selector that is not valid fails, even under hidden", async () => {
-  await failsAt(2, /not a valid selector/, environment.on("", { expect: "hidden", target: { css: "p:::x" }, ...SOON }));
+  await failsAt(
+    2,
+    /not a valid selector/,
+    environment.onOpenTab("", { expect: "hidden", target: { css: "p:::x" }, ...SOON }),
+  );
 });
 
 test("targets and actions reach into shadow roots and frames", async () => {
@@ -117,7 +125,7 @@ test("targets and actions reach into shadow roots and frames", async () => {
     { expect: "visible", target: { text: `Hi ${value}` } },
   ];
   await passes(
-    environment.on(
+    environment.onOpenTab(
       html,
       ...greet("Ann", { css: "#host" }),
       ...greet("Bob", { css: "iframe" }),

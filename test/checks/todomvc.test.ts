@@ -1,17 +1,19 @@
 // A quick part of bench/todomvc.bench.ts.
 import { expect, test } from "vitest";
 import { sharedEnvironment } from "./shared-environment.ts";
-import { BEHAVIOURS, FAULTS, failingBehaviours, serveTodoMvc } from "./todomvc.ts";
+import { BEHAVIOURS, behaviourCheck, FAULTS, failingBehaviours, serveTodoMvc } from "./todomvc.ts";
 
 const environment = sharedEnvironment();
 
-test("all 29 behaviours pass on backbone", async () => {
+test.concurrent("all 29 behaviours pass on backbone", async () => {
   expect(Object.keys(BEHAVIOURS)).toHaveLength(29);
-  const failed = await failingBehaviours(environment, serveTodoMvc(environment, "backbone"));
-  expect(failed.map(({ id, message }) => `${id}: ${message}`)).toEqual([]);
+  const path = serveTodoMvc(environment, "backbone");
+  const play = async (name: string) => ({ name, ...(await environment.replay(behaviourCheck(path, name))) });
+  const results = await Promise.all(Object.keys(BEHAVIOURS).map(play));
+  expect(results.filter(({ result }) => result !== "pass")).toEqual([]);
 });
 
-test("typescript-backbone loses its items on a reload", async () => {
+test.concurrent("typescript-backbone loses its items on a reload", async () => {
   const path = serveTodoMvc(environment, "typescript-backbone");
   const failed = await failingBehaviours({ ...environment, timeoutMs: 2000 }, path, [
     "adds items",

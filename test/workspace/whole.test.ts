@@ -1,9 +1,10 @@
 import { once } from "node:events";
-import { realpathSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { readFileSync, realpathSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { buildSync } from "esbuild";
 import { execa, execaSync } from "execa";
-import { expect, test } from "vitest";
+import { test } from "vitest";
+import { packagePath } from "../../src/platform/paths.ts";
 import { findProgram } from "../../src/platform/programs.ts";
 import { commitAll } from "../support/lha.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
@@ -13,20 +14,32 @@ const me = process.getuid?.() ?? 0;
 // Only root can be both.
 const USERS = me === 0 ? [0, 65534] : [me];
 
+const driver = buildSync({
+  entryPoints: [join(import.meta.dirname, "driver.ts")],
+  write: false,
+  bundle: true,
+  format: "esm",
+  platform: "node",
+  mainFields: ["module", "main"],
+  banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
+}).outputFiles[0].contents;
+
+const npmSettings = execa("npm", ["config", "get", "registry", "cafile"]);
+const locked = JSON.parse(readFileSync(packagePath("package-lock.json"), "utf8")).packages;
+
+/** Lock file entries for a package and all that it needs, which spare npm from reading every version of each. */
+function lockEntries(name: string, registry: string): [string, object][] {
+  const entry = locked[`node_modules/${name}`];
+  const resolved = `${registry.replace(/\/$/, "")}/${name}/-/${basename(name)}-${entry.version}.tgz`;
+  const needs = Object.keys({ ...entry.dependencies, ...entry.optionalDependencies });
+  return [[`node_modules/${name}`, { ...entry, resolved }], ...needs.flatMap((need) => lockEntries(need, registry))];
+}
+
 /** A home folder that holds a project and a bundle of driver.ts, since another user may not read this checkout. */
 function homeWith(project: Record<string, string>) {
-  const home = scratch({ ".ssh/id": "dummy-secret" });
+  const home = scratch({ ".ssh/id": "dummy-secret", "driver.mjs": driver });
   writeFiles(join(home, "我的 app"), project);
   commitAll(join(home, "我的 app"));
-  buildSync({
-    entryPoints: [join(import.meta.dirname, "driver.ts")],
-    outfile: join(home, "driver.mjs"),
-    bundle: true,
-    format: "esm",
-    platform: "node",
-    mainFields: ["module", "main"],
-    banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
-  });
   return home;
 }
 
@@ -48,8 +61,15 @@ async function drive(home: string, node: string, env: Record<string, string>, ui
 test.concurrent.for(USERS)(
   "npm install and a Vite dev server work for user %i, with Node under the home folder",
   async (uid, { expect }) => {
+    const settings = await npmSettings;
+    const manifest = { private: true, devDependencies: { vite: locked["node_modules/vite"].version } };
+    const entries = lockEntries("vite", /^registry=(.*)/m.exec(settings.stdout)?.[1] ?? "");
     const home = homeWith({
-      "package.json": '{"private": true, "devDependencies": {"vite": "^7"}}',
+      "package.json": JSON.stringify(manifest),
+      "package-lock.json": JSON.stringify({
+        lockfileVersion: 3,
+        packages: { "": manifest, ...Object.fromEntries(entries) },
+      }),
       "index.html": '<script type="module" src="/main.ts"></script>',
       "main.ts": "const answer: number = 42; console.log(answer);",
       "init.sh":
@@ -61,7 +81,6 @@ test.concurrent.for(USERS)(
     for name in npm npx; do ln -s ../lib/node_modules/npm/bin/$name-cli.js bin/$name; done`;
     writeFiles(prefix, { README: "" });
     await execa("sh", ["-ec", install, process.execPath, npm], { cwd: prefix });
-    const settings = await execa("npm", ["config", "get", "registry", "cafile"]);
     writeFiles(home, { ".npmrc": `${settings.stdout.replace("cafile=null", "")}\naudit=false\n` });
     if (uid !== me) execaSync("chown", ["-R", `${uid}:${uid}`, home]);
 
@@ -77,7 +96,7 @@ test.concurrent.for(USERS)(
   },
 );
 
-test.each(MODES)("with LHA_SANDBOX=%s, an app dies when lha is killed", async (mode) => {
+test.concurrent.for(MODES)("with LHA_SANDBOX=%s, an app dies when lha is killed", async (mode, { expect }) => {
   const { command, count } = sleeper();
   const escapes = mode === "auto" ? "setsid" : "";
   const home = homeWith({ "init.sh": `trap '' TERM HUP\n${escapes} ${command} &\n${server()} &` });

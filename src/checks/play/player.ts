@@ -20,7 +20,6 @@ export interface FailedStep {
 }
 
 const FIRST_USER = "main";
-/** Beyond a step's own limits, for a page that is slow to answer at all. */
 const GRACE_MS = 7000;
 const SLOW_STEP_MS = 60_000;
 const NAVIGATIONS = ["goto", "reload", "back"];
@@ -53,7 +52,7 @@ export class Player {
         const user = this.#userOf(written);
         step = substitute(written, new Map([["user", user.name], ...this.state.variables]));
         const scope = new StepScope(environment, this.state, user, done.signal, step.timeout_ms);
-        await this.#take(step, scope);
+        await this.#take(step, scope, environment.graceMs);
         if (index === steps.length - 1) await this.#flushAll(done.signal);
         assertSound(this.state);
       } catch (error) {
@@ -72,7 +71,7 @@ export class Player {
     await Promise.all([...this.state.users.values()].map((user) => user.close()));
   }
 
-  async #take(step: PlainStep, scope: StepScope): Promise<void> {
+  async #take(step: PlainStep, scope: StepScope, graceMs = GRACE_MS): Promise<void> {
     const work = (): Promise<void> => ("do" in step ? act(step, scope) : expect(step, scope));
     if (!needsPage(step)) return work();
     // Starting, or even downloading, the browser is not the page's time.
@@ -81,13 +80,13 @@ export class Player {
     // All that a person sees of a page in the background is its title.
     if (!("expect" in step && step.expect === "title")) await (await scope.user.tab())?.setInFront(true);
     const navigates = !scope.user.arrived || ("do" in step && NAVIGATIONS.includes(step.do));
-    const limit = (navigates ? scope.workMs : scope.timeoutMs) + (("for_ms" in step && step.for_ms) || 0) + GRACE_MS;
+    const limit = (navigates ? scope.workMs : scope.timeoutMs) + (("for_ms" in step && step.for_ms) || 0) + graceMs;
     const working = this.#prepareClipboard(step, scope).then(work);
     await within(limit, working, scope.signal).catch(async (error) => {
       if (!(error instanceof TimedOut)) throw error;
       // On a busy machine one look can outlast the limit. A page that still answers has not hung.
       const tab = await (await scope.context()).tab();
-      await within(GRACE_MS, Promise.race([working, tab.evaluate("0").catch(() => {})]), scope.signal);
+      await within(graceMs, Promise.race([working, tab.evaluate("0").catch(() => {})]), scope.signal);
       await within(SLOW_STEP_MS, working, scope.signal);
     });
   }

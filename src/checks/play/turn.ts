@@ -15,6 +15,8 @@ export interface CheckEnvironment {
   flows: Flows;
   /** How long a step waits for its condition. */
   timeoutMs: number;
+  /** How long past its limits a step waits for a page that does not answer at all. */
+  graceMs?: number;
   signal?: AbortSignal;
 }
 
