@@ -2,7 +2,7 @@
 import { rowOf } from "../src/memory/catch-up.ts";
 import { digest } from "../src/memory/digest.ts";
 import type { Embedder } from "../src/memory/embedder/embedder.ts";
-import type { Entry } from "../src/memory/entries.ts";
+import type { MemoryEntry } from "../src/memory/entries.ts";
 import { Keywords } from "../src/memory/keywords.ts";
 import { ask, connectMilvus } from "../src/memory/milvus/connection.ts";
 import { Store } from "../src/memory/milvus/store.ts";
@@ -28,7 +28,7 @@ export default async function run(sizes = [10_000, 100_000]) {
 async function measure(size: number) {
   const [dir, settings] = [project("bench", {}), scratchSettings()];
   const texts = [...LESSONS.map((text) => ({ kind: "lesson" as const, text })), ...filler(size - LESSONS.length)];
-  const entries: Entry[] = texts.map((entry, at) => ({ ...entry, id: digest(at) }));
+  const entries: MemoryEntry[] = texts.map((entry, at) => ({ ...entry, id: digest(at) }));
   const sources = {
     ...(await readSources(dir, readConfig(dir), settings)),
     entries: new Map(entries.map((entry) => [entry.id, entry])),

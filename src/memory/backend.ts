@@ -1,8 +1,10 @@
 import { LhaError } from "../platform/errors.ts";
 import type { EmbedderConfig } from "../project/memory-config.ts";
-import type { Context } from "./context.ts";
-import { type Embedder, openEmbedder } from "./embedder/embedder.ts";
-import { connectMilvus, Refusal } from "./milvus/connection.ts";
+import type { BackendContext } from "./context.ts";
+import type { Embedder } from "./embedder/embedder.ts";
+import { milvusEmbedder, openaiEmbedder } from "./embedder/hosted.ts";
+import { onnxEmbedder } from "./embedder/onnx.ts";
+import { connectMilvus, MilvusRefusal } from "./milvus/connection.ts";
 import { COLLECTION_PREFIX } from "./milvus/schema.ts";
 import { Store } from "./milvus/store.ts";
 
@@ -29,7 +31,7 @@ export class Backends {
   }
 
   /** Not to be called again before it has settled. */
-  async use<T>(config: EmbedderConfig, context: Context, work: (backend: Backend) => Promise<T>): Promise<T> {
+  async use<T>(config: EmbedderConfig, context: BackendContext, work: (backend: Backend) => Promise<T>): Promise<T> {
     const setting = JSON.stringify(config);
     if (this.#open?.setting === setting) {
       try {
@@ -58,7 +60,7 @@ export class Backends {
 }
 
 /** Starts Milvus and the embedder side by side, and opens the embedder's collection. */
-async function openBackend(config: EmbedderConfig, projectDir: string, context: Context): Promise<Backend> {
+async function openBackend(config: EmbedderConfig, projectDir: string, context: BackendContext): Promise<Backend> {
   const parts = [connectMilvus(context), openEmbedder(config, projectDir, context)] as const;
   const close = (): void => {
     for (const part of parts) part.then((open) => open.close()).catch(() => {});
@@ -67,7 +69,7 @@ async function openBackend(config: EmbedderConfig, projectDir: string, context: 
     const [connection, embedder] = await both(parts);
     const store = new Store(connection, COLLECTION_PREFIX + embedder.identity);
     await store.open(embedder).catch(async (error) => {
-      if (!(error instanceof Refusal && connection.own)) throw error;
+      if (!(error instanceof MilvusRefusal && connection.own)) throw error;
       // Lite does not sync its files to disk, so a power cut can damage them.
       await store.drop();
       await store.open(embedder);
@@ -78,6 +80,16 @@ async function openBackend(config: EmbedderConfig, projectDir: string, context: 
     close();
     throw error;
   }
+}
+
+/** A local model is downloaded if need be, and goes on loading after this returns. */
+export async function openEmbedder(
+  config: EmbedderConfig,
+  projectDir: string,
+  context: BackendContext,
+): Promise<Embedder> {
+  if (config.type === "onnx") return onnxEmbedder(config, projectDir, context);
+  return config.type === "openai" ? openaiEmbedder(config, context) : milvusEmbedder(config, context);
 }
 
 /** Like Promise.all, but one fault neither cuts the other part's installation short nor hides its fault. */

@@ -1,11 +1,11 @@
 import { clip } from "../platform/text.ts";
 import type { Backend } from "./backend.ts";
-import type { Context } from "./context.ts";
+import type { BackendContext } from "./context.ts";
 import { digest } from "./digest.ts";
 import { agree } from "./duplicates.ts";
 import { readablePart } from "./embedder/embedder.ts";
-import { type Entry, isAdvice } from "./entries.ts";
-import { entryId, MAX_NAME_BYTES, type Row } from "./milvus/schema.ts";
+import { isAdvice, type MemoryEntry } from "./entries.ts";
+import { entryId, type IndexRow, MAX_NAME_BYTES } from "./milvus/schema.ts";
 import type { EmbeddedRow, Listed } from "./milvus/store.ts";
 import type { Sources } from "./sources.ts";
 
@@ -23,7 +23,7 @@ const BATCH = 32;
 const PARAPHRASE = 0.87;
 
 /** Makes the index hold the project's entries, embedding only those that are new. */
-export async function catchUp(backend: Backend, job: CatchUp, { notify, signal }: Context): Promise<void> {
+export async function catchUp(backend: Backend, job: CatchUp, { notify, signal }: BackendContext): Promise<void> {
   const { store } = backend;
   const { sources, rebuild } = job;
   const { owner, writer } = sources;
@@ -72,7 +72,7 @@ function isStale({ key, writer }: Listed, { sources, rebuild }: CatchUp): boolea
   return !sources.entries.has(id) && (rebuild || writer === sources.writer || sources.forgotten.has(id));
 }
 
-async function writeBatch(backend: Backend, entries: Entry[], sources: Sources): Promise<void> {
+async function writeBatch(backend: Backend, entries: MemoryEntry[], sources: Sources): Promise<void> {
   const { store, embedder } = backend;
   const texts = entries.map(({ text }) => text);
   const embeddings = await embedder.embed(texts, "passage");
@@ -107,7 +107,7 @@ async function joinParaphrases(
   return [...joined.values()];
 }
 
-export function rowOf(entry: Entry, sources: Sources): Row {
+export function rowOf(entry: MemoryEntry, sources: Sources): IndexRow {
   const { owner, writer, name, config } = sources;
   return {
     key: owner + entry.id,
@@ -124,7 +124,10 @@ export function rowOf(entry: Entry, sources: Sources): Row {
   };
 }
 
-/** Leaves out what differs between clones, such as the folder's name, so that they do not rewrite each other's rows. */
-function stampOf(entry: Entry, { config }: Sources): string {
-  return digest(entry.text, isAdvice(entry) && [config.memory.share, config.name]);
+/**
+ * Covers the terms, so that a row is indexed again when lha splits or stems its text differently. Leaves out what differs
+ * between clones, such as the folder's name, so that they do not rewrite each other's rows.
+ */
+function stampOf(entry: MemoryEntry, { config, keywords }: Sources): string {
+  return digest(entry.text, keywords.termsOf(entry.text), isAdvice(entry) && [config.memory.share, config.name]);
 }

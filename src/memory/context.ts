@@ -2,7 +2,7 @@ import type { Settings } from "../platform/settings.ts";
 import type { Notify } from "../trace/events.ts";
 
 /** What starting Milvus or an embedder needs. */
-export interface Context {
+export interface BackendContext {
   settings: Settings;
   notify: Notify;
   /** Ends an installation or a download. */

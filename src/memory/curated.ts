@@ -2,7 +2,8 @@ import { join } from "node:path";
 import { z } from "zod";
 import { readUserText } from "../platform/files.ts";
 import { parseVersioned } from "../platform/json.ts";
-import { isDigest } from "./digest.ts";
+import type { SessionRecord } from "../project/records.ts";
+import { digest, isDigest } from "./digest.ts";
 
 export const CURATED_FILE = ".lha/memory.json";
 /** The subjects of the commits that change that file. They are no memories themselves. */
@@ -26,4 +27,12 @@ export type Curated = z.infer<typeof curatedSchema>;
 export function readCurated(projectDir: string): Curated {
   const source = { name: CURATED_FILE, text: readUserText(join(projectDir, CURATED_FILE), 20e6, CURATED_FILE) ?? "{}" };
   return parseVersioned(source, curatedSchema, FORMAT);
+}
+
+/**
+ * What makes a project the same one in every clone, shallow or not, whatever its folder is called: its first session.
+ * Undefined until it has a session or a note, and so anything to share.
+ */
+export function projectIdentity(curated: Curated, [first]: SessionRecord[]): string | undefined {
+  return curated.project ?? (first && digest("project", first.id, first.started));
 }

@@ -4,10 +4,9 @@ import { formatJson } from "../platform/json.ts";
 import { maskSecrets } from "../platform/secrets.ts";
 import type { FileChanges } from "../project/layout.ts";
 import { readRecords } from "../project/records.ts";
-import { CURATED_FILE, CURATING, type Curated, readCurated } from "./curated.ts";
+import { CURATED_FILE, CURATING, type Curated, projectIdentity, readCurated } from "./curated.ts";
 import { digest } from "./digest.ts";
-import { advice, type Entry, MAX_ENTRY_BYTES } from "./entries.ts";
-import { projectIdentity } from "./identity.ts";
+import { advice, MAX_ENTRY_BYTES, type MemoryEntry } from "./entries.ts";
 
 /** A change to the project's files, with its commit message. The message quotes nothing, or git would remember it. */
 export interface Curation {
@@ -16,7 +15,7 @@ export interface Curation {
 }
 
 /** A person's text as an entry, with secrets masked. */
-export function noteOf(text: string, feature: string | undefined, secrets: readonly string[]): Entry {
+export function noteOf(text: string, feature: string | undefined, secrets: readonly string[]): MemoryEntry {
   const masked = maskSecrets(text, secrets);
   if (Buffer.byteLength(masked.trim()) > MAX_ENTRY_BYTES) {
     throw new LhaError(
@@ -30,7 +29,7 @@ export function noteOf(text: string, feature: string | undefined, secrets: reado
 }
 
 /** Undefined if the project has that note already. */
-export function remembering(projectDir: string, note: Entry): Curation | undefined {
+export function remembering(projectDir: string, note: MemoryEntry): Curation | undefined {
   const curated = readCurated(projectDir);
   const others = curated.notes.filter(({ text }) => advice("note", text).id !== note.id);
   if (others.length < curated.notes.length && !curated.forgotten.includes(note.id)) return undefined;

@@ -1,13 +1,12 @@
 import type { Commit } from "../platform/git-log.ts";
 import { clip, printable } from "../platform/text.ts";
-import type { SessionRecord } from "../project/records.ts";
-import { tellsSomething } from "../project/records.ts";
+import { type SessionRecord, tellsSomething } from "../project/records.ts";
 import { CURATING, type Curated } from "./curated.ts";
 import { digest } from "./digest.ts";
 import { groupDuplicates } from "./duplicates.ts";
 
 /** One thing that can be recalled. */
-export interface Entry {
+export interface MemoryEntry {
   /** The same in every clone, and for a lesson or note also in every project. */
   id: string;
   kind: "lesson" | "summary" | "failure" | "commit" | "note";
@@ -32,11 +31,11 @@ export const MAX_ENTRY_BYTES = 2000;
 const PROGRESS_ENTRY_BYTES = 800;
 
 /** A project's entries, in the order in which they are worth indexing: advice first, and the newest first. */
-export function entriesOf({ records, commits, curated, progress, descriptions }: Material): Entry[] {
+export function entriesOf({ records, commits, curated, progress, descriptions }: Material): MemoryEntry[] {
   const commitOf = new Map(commits.toReversed().map(({ session, hash }) => [session, hash]));
   const recordOf = new Map(records.map((record) => [record.id, record]));
   const newestFirst = records.toReversed();
-  const origin = ({ id, feature }: SessionRecord): Origin => ({ feature, commit: commitOf.get(id) });
+  const origin = ({ id, feature }: SessionRecord): EntryOrigin => ({ feature, commit: commitOf.get(id) });
   const lessons = newestFirst.flatMap((record) => record.lessons.map((text) => advice("lesson", text, origin(record))));
   const notes = curated.notes.toReversed().map(({ text, feature }) => advice("note", text, { feature }));
   const history = [
@@ -53,18 +52,22 @@ export function entriesOf({ records, commits, curated, progress, descriptions }:
 }
 
 /** Lessons and notes hold beyond their project; the rest is its history. */
-export function isAdvice({ kind }: Pick<Entry, "kind">): boolean {
+export function isAdvice({ kind }: Pick<MemoryEntry, "kind">): boolean {
   return kind === "lesson" || kind === "note";
 }
 
-type Origin = Pick<Entry, "feature" | "commit">;
+type EntryOrigin = Pick<MemoryEntry, "feature" | "commit">;
 
-export function advice(kind: "lesson" | "note", text: string, origin: Origin = {}): Entry {
+export function advice(kind: "lesson" | "note", text: string, origin: EntryOrigin = {}): MemoryEntry {
   const tidied = tidy(text);
   return { id: digest(kind, tidied.toLowerCase().replace(/\s+/g, " ")), kind, ...origin, text: tidied };
 }
 
-function sessionEntry(record: SessionRecord, origin: Origin, descriptions: Map<string, string>): Entry | undefined {
+function sessionEntry(
+  record: SessionRecord,
+  origin: EntryOrigin,
+  descriptions: Map<string, string>,
+): MemoryEntry | undefined {
   if (!tellsSomething(record)) return undefined;
   const kind = record.outcome === "failed" ? "failure" : "summary";
   const said = [...new Set([record.question, record.reflection, record.summary])].filter(Boolean).join("\n");
@@ -74,7 +77,7 @@ function sessionEntry(record: SessionRecord, origin: Origin, descriptions: Map<s
   return { id: digest("session", record.id), kind, ...origin, text: tidy(text) };
 }
 
-function commitEntry(commit: Commit, record: SessionRecord | undefined): Entry | undefined {
+function commitEntry(commit: Commit, record: SessionRecord | undefined): MemoryEntry | undefined {
   if (Object.values<string>(CURATING).includes(commit.subject)) return undefined;
   if (record && record.outcome !== "passed" && record.outcome !== "done") return undefined;
   // What a session's commit repeats from its record is an entry already.
@@ -91,7 +94,7 @@ function commitEntry(commit: Commit, record: SessionRecord | undefined): Entry |
 }
 
 /** The log is cut from its start, so what is appended later leaves the earlier entries as they were. */
-function progressEntries(progress: string): Entry[] {
+function progressEntries(progress: string): MemoryEntry[] {
   const pieces = progress.replace(/\r\n?/g, "\n").replace(/^[-=_*#\s]{4,}$/gm, "");
   const texts: string[] = [];
   for (const paragraph of pieces.split(/\n\s*\n/)) {

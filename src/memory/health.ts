@@ -1,14 +1,13 @@
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
+import { hostname } from "node:os";
 import { dirname, join } from "node:path";
 import { z } from "zod";
 import type { Settings } from "../platform/settings.ts";
 import { plural } from "../platform/text.ts";
 import { readConfig } from "../project/config.ts";
 import type { MemoryConfig } from "../project/memory-config.ts";
-import type { SessionRecord } from "../project/records.ts";
-import { tellsSomething } from "../project/records.ts";
+import { type SessionRecord, tellsSomething } from "../project/records.ts";
 import { digest } from "./digest.ts";
-import { checkoutIdentity } from "./identity.ts";
 
 const healthSchema = z.object({
   format: z.literal(1),
@@ -59,4 +58,9 @@ export function writeHealth(projectDir: string, settings: Settings, health: Heal
 
 function healthFile(projectDir: string, settings: Settings): string {
   return join(settings.dirs.data, "milvus", "checkouts", `${checkoutIdentity(projectDir)}.json`);
+}
+
+/** This folder on this machine. */
+export function checkoutIdentity(projectDir: string): string {
+  return digest("checkout", hostname(), realpathSync(projectDir));
 }

@@ -1,7 +1,7 @@
 import { clip, oneLine } from "../platform/text.ts";
-import type { Entry } from "./entries.ts";
+import type { MemoryEntry } from "./entries.ts";
 
-export interface Hit extends Entry {
+export interface Hit extends MemoryEntry {
   project: string;
   /** From another of the user's projects. */
   foreign: boolean;

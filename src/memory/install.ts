@@ -4,7 +4,7 @@ import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LhaError } from "../platform/errors.ts";
 import { tryLock } from "../platform/lock.ts";
-import type { Context } from "./context.ts";
+import type { BackendContext } from "./context.ts";
 import { digest } from "./digest.ts";
 
 export interface Installation {
@@ -22,7 +22,7 @@ const PAUSE_MS = 3_600_000;
 const BEARS_ON_INSTALL = /^(PATH$|PIP_|UV_|HF_ENDPOINT$|(HTTPS?|NO)_PROXY$)/i;
 
 /** Installs once, however many processes ask. The folder appears whole or not at all. */
-export async function installOnce(installation: Installation, context: Context): Promise<void> {
+export async function installOnce(installation: Installation, context: BackendContext): Promise<void> {
   const { dir, needs } = installation;
   const installed = (): boolean => needs.every((file) => existsSync(join(dir, file)));
   while (!installed()) {
@@ -40,7 +40,7 @@ export async function installOnce(installation: Installation, context: Context):
   }
 }
 
-async function installUnlessPaused(installation: Installation, context: Context): Promise<void> {
+async function installUnlessPaused(installation: Installation, context: BackendContext): Promise<void> {
   const variables = Object.entries(context.settings.env).filter(([name]) => BEARS_ON_INSTALL.test(name));
   const failureFile = `${installation.dir}.failed-${digest(variables.sort())}.json`;
   const earlier = context.insist ? undefined : recentFailure(failureFile);

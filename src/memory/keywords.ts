@@ -1,5 +1,5 @@
 import { isUnspaced, termsOf } from "../platform/terms.ts";
-import type { Entry } from "./entries.ts";
+import type { MemoryEntry } from "./entries.ts";
 
 /** How well a text's words answer a query. */
 export interface Match {
@@ -17,12 +17,12 @@ const LONG_QUERY_TERMS = 4;
 
 /** BM25 over a project's own entries: the fallback search, and one scale for what Milvus finds. */
 export class Keywords {
-  readonly #postings = new Map<string, Entry[]>();
+  readonly #postings = new Map<string, MemoryEntry[]>();
   readonly #terms = new Map<string, string[]>();
   readonly #size: number;
   readonly #usualLength: number;
 
-  constructor(entries: readonly Entry[]) {
+  constructor(entries: readonly MemoryEntry[]) {
     let length = 0;
     for (const entry of entries) {
       const terms = termsOf(entry.text);
@@ -37,8 +37,8 @@ export class Keywords {
   }
 
   /** The entries that hold most of the query's weight, best first. */
-  search(terms: readonly string[], limit: number, among: (entry: Entry) => boolean): Entry[] {
-    const weights = new Map<Entry, number>();
+  search(terms: readonly string[], limit: number, among: (entry: MemoryEntry) => boolean): MemoryEntry[] {
+    const weights = new Map<MemoryEntry, number>();
     for (const term of terms) {
       const weight = this.#weight(term);
       for (const entry of this.#postings.get(term) ?? []) weights.set(entry, (weights.get(entry) ?? 0) + weight);

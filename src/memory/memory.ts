@@ -9,7 +9,7 @@ import { tellsSomething } from "../project/records.ts";
 import type { Notify } from "../trace/events.ts";
 import { type Backend, Backends } from "./backend.ts";
 import { catchUp, withdraw } from "./catch-up.ts";
-import type { Context } from "./context.ts";
+import type { BackendContext } from "./context.ts";
 import { MAX_ENTRY_BYTES } from "./entries.ts";
 import { type Health, readHealth, writeHealth } from "./health.ts";
 import type { Hit } from "./hits.ts";
@@ -27,7 +27,7 @@ const PATIENCE_MS = 20_000;
 /** A project's long-term memory. It starts what it needs on first use. A fault is a warning, never a failed session. */
 export class Memory {
   readonly #dir: string;
-  readonly #context: Context;
+  readonly #context: BackendContext;
   readonly #closing = new AbortController();
   readonly #backends: Backends;
   readonly #inTurn = pLimit(1);

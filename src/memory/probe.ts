@@ -5,9 +5,10 @@ import type { Settings } from "../platform/settings.ts";
 import { termsOf } from "../platform/terms.ts";
 import type { MemoryConfig } from "../project/memory-config.ts";
 import type { Notify } from "../trace/events.ts";
-import type { Context } from "./context.ts";
+import { openEmbedder } from "./backend.ts";
+import type { BackendContext } from "./context.ts";
 import { digest } from "./digest.ts";
-import { type Embedder, type Embedding, openEmbedder } from "./embedder/embedder.ts";
+import type { Embedder, Embedding } from "./embedder/embedder.ts";
 import { connectMilvus } from "./milvus/connection.ts";
 import { Store } from "./milvus/store.ts";
 
@@ -42,7 +43,7 @@ export async function probeEmbedder(
 async function roundTrip(
   embedder: Pick<Embedder, "dimensions" | "inMilvus">,
   embedding: Embedding,
-  context: Context,
+  context: BackendContext,
 ): Promise<string> {
   const connection = await connectMilvus(context);
   const owner = digest(randomUUID());
@@ -69,6 +70,6 @@ async function roundTrip(
   }
 }
 
-function contextOf(settings: Settings, notify: Notify): Context {
+function contextOf(settings: Settings, notify: Notify): BackendContext {
   return { settings, notify, signal: new AbortController().signal, insist: true };
 }

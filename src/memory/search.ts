@@ -1,12 +1,14 @@
 import { termsOf } from "../platform/terms.ts";
 import type { Backend } from "./backend.ts";
 import { isDigest } from "./digest.ts";
+import { groupDuplicates } from "./duplicates.ts";
 import { type Embedder, type Embedding, readablePart } from "./embedder/embedder.ts";
-import type { Entry } from "./entries.ts";
+import type { MemoryEntry } from "./entries.ts";
+import { isAdvice } from "./entries.ts";
 import type { Hit } from "./hits.ts";
+import type { Keywords } from "./keywords.ts";
 import { entryId } from "./milvus/schema.ts";
 import type { Found, Scope, Store } from "./milvus/store.ts";
-import { type Candidate, rank } from "./rank.ts";
 import type { Sources } from "./sources.ts";
 
 export interface Query {
@@ -20,6 +22,23 @@ export interface Query {
 const CANDIDATES = 20;
 /** A match by words that is not among the nearest is taken to be this much further away than the last of those. */
 const BEYOND_NEAREST = 0.05;
+
+interface UnrankedHit {
+  hit: Hit;
+  /** Shared by lessons that say the same in other words. */
+  cluster: string;
+  /** By how much its cosine to the query is above the floor, or below. Undefined if only its words can tell. */
+  nearness?: number;
+}
+
+/** The share of a query's words that makes an entry relevant: where its meaning is unknown, and despite its meaning. */
+const ENOUGH_WORDS = 0.3;
+const ALL_WORDS = 0.9;
+/** What all of the query's words are worth, in cosine: towards the floor, and for the order. */
+const COVERAGE_WORTH = 0.3;
+const BM25_WORTH = 0.4;
+/** A lesson was written to be read later, so it wins a close call against history. */
+const ADVICE_WORTH = 0.05;
 
 /** Searches by meaning and by words, and fuses the two. What the index still lacks is searched by words alone. */
 export async function hybridSearch(
@@ -41,9 +60,9 @@ export async function hybridSearch(
   const last = nearest.at(-1);
   const further = matching.filter(({ key }) => !nearest.some((row) => row.key === key));
   const candidates = [
-    ...nearest.flatMap((row) => candidateOf(row, sources, row.score - floor) ?? []),
-    ...further.flatMap((row) => candidateOf(row, sources, last && last.score - BEYOND_NEAREST - floor) ?? []),
-    ...waiting.map((entry) => ownCandidate(entry, sources)),
+    ...nearest.flatMap((row) => hitOf(row, sources, row.score - floor) ?? []),
+    ...further.flatMap((row) => hitOf(row, sources, last && last.score - BEYOND_NEAREST - floor) ?? []),
+    ...waiting.map((entry) => ownHit(entry, sources)),
   ];
   return rank(candidates, terms, sources.keywords).slice(0, limit);
 }
@@ -52,7 +71,7 @@ export async function hybridSearch(
 export function textSearch(sources: Sources, text: string, limit: number): Hit[] {
   const terms = [...new Set(termsOf(text))];
   const entries = sources.keywords.search(terms, Math.max(CANDIDATES, limit * 2), () => true);
-  const candidates = entries.map((entry) => ownCandidate(entry, sources));
+  const candidates = entries.map((entry) => ownHit(entry, sources));
   return rank(candidates, terms, sources.keywords).slice(0, limit);
 }
 
@@ -72,7 +91,7 @@ export async function lookUp(store: Store | undefined, sources: Sources, ids: re
   for (const id of new Set([...ids.filter(isDigest), ...merged])) {
     const entry = sources.entries.get(id);
     const [row] = entry || !sources.config.memory.share ? [] : ((await store?.sharedAs(id)) ?? []);
-    const found = entry ? ownCandidate(entry, sources) : row && candidateOf(row, sources);
+    const found = entry ? ownHit(entry, sources) : row && hitOf(row, sources);
     if (found) hits.push(found.hit);
   }
   return hits;
@@ -84,16 +103,38 @@ function chanceNearness(entries: number): number {
 }
 
 /** The project's own rows count only while its files bear them out, so a stale index never speaks. */
-function candidateOf(row: Found, sources: Sources, nearness?: number): Candidate | undefined {
+function hitOf(row: Found, sources: Sources, nearness?: number): UnrankedHit | undefined {
   const { kind, project, text, cluster } = row;
   const id = entryId(row);
   const own = sources.entries.get(id);
-  if (own) return { ...ownCandidate(own, sources), cluster, nearness };
+  if (own) return { ...ownHit(own, sources), cluster, nearness };
   if (row.key.startsWith(sources.owner) || sources.forgotten.has(id)) return undefined;
   const origin = { feature: row.feature || undefined, commit: row.commit || undefined };
   return { hit: { id, kind, project, ...origin, text, foreign: true }, cluster, nearness };
 }
 
-function ownCandidate(entry: Entry, { name }: Sources): Candidate {
+function ownHit(entry: MemoryEntry, { name }: Sources): UnrankedHit {
   return { hit: { ...entry, project: name, foreign: false }, cluster: entry.id };
+}
+
+/**
+ * The relevant candidates, best first, with duplicates merged.
+ * Scores are fused, not ranks: by rank, the best of several chance matches of a word counts as much as a full match.
+ */
+function rank(candidates: UnrankedHit[], terms: string[], keywords: Keywords): Hit[] {
+  const scored = candidates.flatMap(({ hit, cluster, nearness: measured }) => {
+    // A message such as "Start" or "Fix typo" is somewhat near to everything, so only its words count.
+    const nearness = hit.kind === "commit" && keywords.termsOf(hit.text).length < 3 ? undefined : measured;
+    const { score, coverage } = keywords.match(terms, hit.text);
+    const relevant =
+      nearness === undefined
+        ? coverage >= ENOUGH_WORDS
+        : coverage >= ALL_WORDS || nearness + COVERAGE_WORTH * Math.min(coverage, 1) >= 0;
+    if (!relevant) return [];
+    const byMeaning = nearness === undefined ? 0 : nearness + (isAdvice(hit) ? ADVICE_WORTH : 0);
+    return { hit, cluster, text: hit.text, score: byMeaning + BM25_WORTH * score ** 2 };
+  });
+  scored.sort((a, b) => b.score - a.score);
+  const distinct = scored.filter(({ cluster }, at) => scored.findIndex((other) => other.cluster === cluster) === at);
+  return groupDuplicates(distinct).flatMap((group) => (group.find(({ hit }) => !hit.foreign) ?? group[0])?.hit ?? []);
 }

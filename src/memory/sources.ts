@@ -7,11 +7,10 @@ import type { Settings } from "../platform/settings.ts";
 import type { Config } from "../project/config.ts";
 import { FILES } from "../project/layout.ts";
 import { readPlan } from "../project/plan/plan.ts";
-import type { SessionRecord } from "../project/records.ts";
-import { readRecords } from "../project/records.ts";
-import { CURATED_FILE, readCurated } from "./curated.ts";
-import { type Entry, entriesOf } from "./entries.ts";
-import { checkoutIdentity, projectIdentity } from "./identity.ts";
+import { readRecords, type SessionRecord } from "../project/records.ts";
+import { CURATED_FILE, projectIdentity, readCurated } from "./curated.ts";
+import { entriesOf, type MemoryEntry } from "./entries.ts";
+import { checkoutIdentity } from "./health.ts";
 import { Keywords } from "./keywords.ts";
 
 /** What the project's files and history hold now. The index is only ever a copy of this. */
@@ -23,7 +22,7 @@ export interface Sources {
   writer: string;
   records: SessionRecord[];
   /** By id, in the order in which they are worth indexing. */
-  entries: Map<string, Entry>;
+  entries: Map<string, MemoryEntry>;
   forgotten: Set<string>;
   keywords: Keywords;
 }

@@ -1,3 +1,5 @@
+import { stemmer } from "stemmer";
+
 const STOP_WORDS = new Set(
   `a about after all also always am an and any are as at be because been before being both but by can could did do does
   doing each else for from get gets had has have how i if in into is it its just make may me might more most must my need
@@ -37,13 +39,6 @@ function wordTerms(word: string): string[] {
   return words.filter((each) => !STOP_WORDS.has(each)).map(stem);
 }
 
-/** Enough of English inflection that "retries", "retried" and "retrying" meet. */
 function stem(word: string): string {
-  if (word.length < 4 || !/^[a-z]+$/.test(word)) return word;
-  return word
-    .replace(/(?<=..)ie[sd]$/, "y")
-    .replace(/(?<![siu])s$/, "")
-    .replace(/(?<=[aeiouy].*[^e]|..[aeiouy])(ing|ed)$/, "")
-    .replace(/(?<=...)e$/, "")
-    .replace(/(?<=..)([^aeiousl])\1$/, "$1");
+  return /^[a-z]{4,}$/.test(word) ? stemmer(word) : word;
 }

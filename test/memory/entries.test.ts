@@ -73,7 +73,7 @@ test("terms meet across inflections and spellings", () => {
   expect(new Set(termsOf("retry retries retried retrying")).size).toBe(1);
   expect(new Set(termsOf("cache caches cached caching")).size).toBe(1);
   expect(termsOf("parseHTMLConfig")).toEqual(termsOf("parse_html_config"));
-  expect(termsOf("用Ｒｅｄｉｓ缓存数据")).toEqual(["用", "redis", "缓存", "存数", "数据"]);
+  expect(termsOf("用Ｒｅｄｉｓ缓存数据")).toEqual(["用", "redi", "缓存", "存数", "数据"]);
 });
 
 const hit = (text: string, foreign: boolean): Hit => ({ id: "", kind: "lesson", project: "shop", text, foreign });

@@ -1,9 +1,10 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
 import { forgetting } from "../../src/memory/curating.ts";
 import { advice } from "../../src/memory/entries.ts";
 import { memoryWarning } from "../../src/memory/health.ts";
+import { Keywords } from "../../src/memory/keywords.ts";
 import { type Lease, leaseLite } from "../../src/memory/milvus/lite.ts";
 import type { Settings } from "../../src/platform/settings.ts";
 import { readRecords } from "../../src/project/records.ts";
@@ -103,6 +104,16 @@ describe("catching up", () => {
     expect(warningOf(clone)).toBeUndefined();
     expect((await memory.recall("prices in cents", 5)).hits).toMatchObject([{ project: "elsewhere", foreign: false }]);
     expect([...service.keys]).toEqual(["Bearer embedding-key-for-tests"]);
+  });
+
+  test("a row whose terms were made in another way is indexed again", async () => {
+    const dir = project("shop", { ...hosted("terms"), ...recordFiles({ lessons: [CENTS] }) });
+    const otherTerms = vi.spyOn(Keywords.prototype, "termsOf").mockReturnValue(["prices"]);
+    await open(dir, settings).memory.sync();
+    otherTerms.mockRestore();
+    service.embedded = [];
+    await open(dir, settings).memory.sync();
+    expect(service.embedded).toEqual([CENTS]);
   });
 
   test("a clone that is behind neither removes nor recalls newer work", async () => {

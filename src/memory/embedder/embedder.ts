@@ -1,8 +1,3 @@
-import type { EmbedderConfig } from "../../project/memory-config.ts";
-import type { Context } from "../context.ts";
-import { milvusEmbedder, openaiEmbedder } from "./hosted.ts";
-import { onnxEmbedder } from "./onnx.ts";
-
 /** A vector, or the text itself where Milvus embeds it. */
 export type Embedding = number[] | string;
 
@@ -19,12 +14,6 @@ export interface Embedder {
   dimensions(): Promise<number>;
   embed(texts: string[], as: "query" | "passage"): Promise<Embedding[]>;
   close(): void;
-}
-
-/** A local model is downloaded if need be, and goes on loading after this returns. */
-export async function openEmbedder(config: EmbedderConfig, projectDir: string, context: Context): Promise<Embedder> {
-  if (config.type === "onnx") return onnxEmbedder(config, projectDir, context);
-  return config.type === "openai" ? openaiEmbedder(config, context) : milvusEmbedder(config, context);
 }
 
 /** To an English model all Chinese looks alike. This is the part of a text that the model can tell from another. */

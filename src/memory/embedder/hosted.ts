@@ -7,7 +7,7 @@ import { withoutLogin } from "../../platform/secrets.ts";
 import type { Env } from "../../platform/settings.ts";
 import { oneLine } from "../../platform/text.ts";
 import type { EmbedderConfig } from "../../project/memory-config.ts";
-import type { Context } from "../context.ts";
+import type { BackendContext } from "../context.ts";
 import { digest } from "../digest.ts";
 import type { Embedder } from "./embedder.ts";
 
@@ -20,7 +20,7 @@ const answerSchema = z.object({
 });
 
 /** Embeds through `POST /embeddings` of an OpenAI-compatible service. */
-export function openaiEmbedder(config: EmbedderConfig<"openai">, context: Context): Embedder {
+export function openaiEmbedder(config: EmbedderConfig<"openai">, context: BackendContext): Embedder {
   const { url, key } = endpointOf(context.settings.env);
   const send = proxiedFetch(context.settings.env);
   const post = (input: string[]): Promise<Response> =>
@@ -49,7 +49,7 @@ export function openaiEmbedder(config: EmbedderConfig<"openai">, context: Contex
 }
 
 /** Leaves the embedding to Milvus. A server has its own addresses and keys; lha's Milvus Lite gets the user's. */
-export function milvusEmbedder(config: EmbedderConfig<"milvus">, { settings }: Context): Embedder {
+export function milvusEmbedder(config: EmbedderConfig<"milvus">, { settings }: BackendContext): Embedder {
   const { provider, model, dimensions, credential } = config;
   const endpoint = settings.milvus ? undefined : endpointOf(settings.env);
   const access: Embedder["inMilvus"] = endpoint

@@ -6,7 +6,7 @@ import { download } from "../../platform/download.ts";
 import { LhaError, messageOf } from "../../platform/errors.ts";
 import type { EmbedderConfig } from "../../project/memory-config.ts";
 import { downloadProgress } from "../../trace/notices.ts";
-import type { Context } from "../context.ts";
+import type { BackendContext } from "../context.ts";
 import { digest } from "../digest.ts";
 import { installOnce } from "../install.ts";
 
@@ -25,7 +25,7 @@ const HASH_FILE = "weights.sha256";
 export async function modelFiles(
   { model, file }: EmbedderConfig<"onnx">,
   projectDir: string,
-  context: Context,
+  context: BackendContext,
 ): Promise<ModelFiles> {
   if (/^[./]/.test(model)) return inFolder(resolve(projectDir, model), file);
   const dir = join(context.settings.dirs.cache, "models", `${model.replace("/", "--")}-${digest(file)}`);
@@ -47,7 +47,7 @@ async function inFolder(dir: string, file: string): Promise<ModelFiles> {
   return { dir, sha256: createHash("sha256").update(weights).digest("hex"), discard: () => {} };
 }
 
-async function downloadModel(model: string, file: string, dir: string, context: Context): Promise<void> {
+async function downloadModel(model: string, file: string, dir: string, context: BackendContext): Promise<void> {
   const { settings, signal, notify } = context;
   const hub = (settings.env.HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, "");
   // Mirrors may serve no other revision than main.

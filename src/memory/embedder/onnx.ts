@@ -6,7 +6,7 @@ import { packagePath } from "../../platform/paths.ts";
 import type { Env } from "../../platform/settings.ts";
 import { oneLine } from "../../platform/text.ts";
 import type { EmbedderConfig } from "../../project/memory-config.ts";
-import type { Context } from "../context.ts";
+import type { BackendContext } from "../context.ts";
 import { digest } from "../digest.ts";
 import type { EmbedReply, EmbedSetup } from "./embed.worker.ts";
 import type { Embedder } from "./embedder.ts";
@@ -20,7 +20,7 @@ const FLOOR = 0.25;
 export async function onnxEmbedder(
   config: EmbedderConfig<"onnx">,
   projectDir: string,
-  context: Context,
+  context: BackendContext,
 ): Promise<Embedder> {
   const files = await modelFiles(config, projectDir, context);
   const worker = startWorker({ dir: files.dir, file: config.file, pooling: config.pooling }, context.settings.env);

@@ -15,7 +15,7 @@ interface Definition {
   fields?: unknown;
 }
 
-// Each new client compiles Milvus's whole protocol four times, which takes ten times as long as what lha needs of it.
+// Each new client compiles the protocol four times, and lha needs only a small part of it.
 keepOnly(serviceProtocol, ["MilvusService", "ClientTelemetryService"]);
 keepOnly(baseProtocol, ["PlaceholderGroup"]);
 keepOnly(schemaProtocol, ["CollectionSchema"]);

@@ -2,7 +2,7 @@ import type { MilvusClient, ResStatus } from "@zilliz/milvus2-sdk-node";
 import { LhaError, messageOf } from "../../platform/errors.ts";
 import { withoutLogin } from "../../platform/secrets.ts";
 import { oneLine } from "../../platform/text.ts";
-import type { Context } from "../context.ts";
+import type { BackendContext } from "../context.ts";
 import { leaseLite } from "./lite.ts";
 
 export interface Connection {
@@ -17,13 +17,13 @@ export interface Connection {
 }
 
 /** Milvus got the request and said no; any other error means that it could not be reached. */
-export class Refusal extends Error {}
+export class MilvusRefusal extends Error {}
 
 const CONNECT_MS = 10_000;
 const REQUEST_MS = 120_000;
 
 /** Connects to MILVUS_ADDRESS, or else to the user's Milvus Lite. */
-export async function connectMilvus(context: Context): Promise<Connection> {
+export async function connectMilvus(context: BackendContext): Promise<Connection> {
   const { milvus } = context.settings;
   // The SDK loads while Lite starts.
   const [server, { createClient }] = await Promise.all([
@@ -72,6 +72,6 @@ export async function ask<Answer extends object>(call: Promise<Answer>): Promise
   return answer;
 }
 
-function refusal(status: Partial<ResStatus> | null): Refusal {
-  return new Refusal(`Milvus answered: ${oneLine(status?.reason || "not implemented", 300)}`);
+function refusal(status: Partial<ResStatus> | null): MilvusRefusal {
+  return new MilvusRefusal(`Milvus answered: ${oneLine(status?.reason || "not implemented", 300)}`);
 }

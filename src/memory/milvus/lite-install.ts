@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { LhaError } from "../../platform/errors.ts";
 import { withoutLogin } from "../../platform/secrets.ts";
 import { oneLine } from "../../platform/text.ts";
-import type { Context } from "../context.ts";
+import type { BackendContext } from "../context.ts";
 import { installOnce } from "../install.ts";
 
 /** templates/milvus-lite.py uses internals of this version. */
@@ -16,24 +16,24 @@ const PYTHON = "bin/python";
 const STEP_MS = 15 * 60_000;
 
 /** Runs a program, and gives the end of its complaint if it failed. */
-type Run = (program: string, ...args: string[]) => Promise<string | undefined>;
+type RunProgram = (program: string, ...args: string[]) => Promise<string | undefined>;
 
 /** The Python of a private environment that holds Milvus Lite, installed on first use. */
-export async function installLite(context: Context): Promise<string> {
+export async function installLite(context: BackendContext): Promise<string> {
   const dir = liteDir(context);
   await installOnce({ dir, needs: [PYTHON], build: (draft) => buildEnvironment(draft, context) }, context);
   return join(dir, PYTHON);
 }
 
-export function uninstallLite(context: Context): void {
+export function uninstallLite(context: BackendContext): void {
   rmSync(liteDir(context), { recursive: true, force: true });
 }
 
-function liteDir({ settings }: Context): string {
+function liteDir({ settings }: BackendContext): string {
   return join(settings.dirs.cache, `milvus-lite-${LITE_VERSION}`);
 }
 
-async function buildEnvironment(dir: string, context: Context): Promise<void> {
+async function buildEnvironment(dir: string, context: BackendContext): Promise<void> {
   const run = await runner(dir, context);
   const hasUv = !(await run("uv", "--version"));
   const python = await findPython(run);
@@ -57,14 +57,14 @@ async function buildEnvironment(dir: string, context: Context): Promise<void> {
   context.notify({ type: "progress", label, done: 1, total: 1 });
 }
 
-async function findPython(run: Run): Promise<string | undefined> {
+async function findPython(run: RunProgram): Promise<string | undefined> {
   for (const python of PYTHONS) {
     if (!(await run(python, "-I", "-c", "import sys; sys.exit(sys.version_info < (3, 10))"))) return python;
   }
   return undefined;
 }
 
-async function installWithUv(dir: string, run: Run): Promise<string | undefined> {
+async function installWithUv(dir: string, run: RunProgram): Promise<string | undefined> {
   return (
     (await run("uv", "venv", "--quiet", "--no-project", "--python", ">=3.10", dir)) ??
     run("uv", "pip", "install", "--quiet", "--python", join(dir, PYTHON), ...PACKAGES)
@@ -72,7 +72,7 @@ async function installWithUv(dir: string, run: Run): Promise<string | undefined>
 }
 
 /** Compiling every module would double the time, and Python compiles the few that Lite loads by itself. */
-async function installWithPip(dir: string, python: string, run: Run): Promise<string | undefined> {
+async function installWithPip(dir: string, python: string, run: RunProgram): Promise<string | undefined> {
   const flags = ["--quiet", "--no-input", "--no-compile", "--no-user", "--disable-pip-version-check"];
   return (
     (await run(python, "-I", "-m", "venv", "--clear", dir)) ??
@@ -80,7 +80,7 @@ async function installWithPip(dir: string, python: string, run: Run): Promise<st
   );
 }
 
-async function runner(dir: string, { settings, signal }: Context): Promise<Run> {
+async function runner(dir: string, { settings, signal }: BackendContext): Promise<RunProgram> {
   const { execa } = await import("execa");
   return async (program, ...args) => {
     const result = await execa(program, args, {

@@ -9,7 +9,7 @@ import { withLock } from "../../platform/lock.ts";
 import { packagePath } from "../../platform/paths.ts";
 import type { Settings } from "../../platform/settings.ts";
 import { oneLine } from "../../platform/text.ts";
-import type { Context } from "../context.ts";
+import type { BackendContext } from "../context.ts";
 import { installLite, uninstallLite } from "./lite-install.ts";
 
 /** The right to use the user's one Milvus Lite, which ends with its last lease. A lease never keeps Node alive. */
@@ -20,7 +20,7 @@ export interface Lease {
 }
 
 const endpointSchema = z.object({ pid: z.int(), port: z.int(), lease_port: z.int(), token: z.string() });
-type Endpoint = z.infer<typeof endpointSchema>;
+type LiteEndpoint = z.infer<typeof endpointSchema>;
 
 /** Exit codes of templates/milvus-lite.py. */
 const BROKEN_INSTALL = 3;
@@ -30,7 +30,7 @@ const ATTACH_MS = 15_000;
 const START_MS = 120_000;
 
 /** Joins the Milvus Lite that another lha started, or else starts it. */
-export async function leaseLite(context: Context): Promise<Lease> {
+export async function leaseLite(context: BackendContext): Promise<Lease> {
   const folder = liteFolder(context.settings);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const python = await installLite(context);
@@ -69,7 +69,7 @@ async function attach(folder: string, signal: AbortSignal): Promise<Lease | unde
 }
 
 /** Gives the server's exit code if it did not come up. */
-async function start(python: string, folder: string, { settings, signal }: Context): Promise<Lease | number> {
+async function start(python: string, folder: string, { settings, signal }: BackendContext): Promise<Lease | number> {
   const log = openSync(join(folder, "server.log"), "w");
   const server = spawn(python, ["-I", packagePath("templates", "milvus-lite.py"), folder], {
     cwd: folder,
@@ -92,7 +92,7 @@ async function start(python: string, folder: string, { settings, signal }: Conte
   return hold(endpointSchema.parse(JSON.parse(line)), server.stdin as Socket);
 }
 
-function hold({ port, token }: Endpoint, connection: Socket): Lease {
+function hold({ port, token }: LiteEndpoint, connection: Socket): Lease {
   connection.on("error", () => {}).unref();
   return { address: `127.0.0.1:${port}`, token, release: () => connection.destroy() };
 }

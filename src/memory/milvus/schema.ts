@@ -1,9 +1,9 @@
 import type { CreateCollectionReq, DataType, FunctionType } from "@zilliz/milvus2-sdk-node";
 import type { Embedder } from "../embedder/embedder.ts";
-import type { Entry } from "../entries.ts";
+import type { MemoryEntry } from "../entries.ts";
 
 /** An entry as Milvus holds it. */
-export interface Row {
+export interface IndexRow {
   /** `owner` and then the entry's id. */
   key: string;
   /** The project's identity. */
@@ -17,13 +17,13 @@ export interface Row {
   /** The same for lessons that say the same. */
   cluster: string;
   project: string;
-  kind: Entry["kind"];
+  kind: MemoryEntry["kind"];
   feature: string;
   commit: string;
   text: string;
 }
 
-export function entryId({ key }: Pick<Row, "key">): string {
+export function entryId({ key }: Pick<IndexRow, "key">): string {
   return key.slice(key.length / 2);
 }
 

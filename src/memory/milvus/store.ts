@@ -2,12 +2,12 @@ import type { SearchSimpleReq } from "@zilliz/milvus2-sdk-node";
 import { termsOf } from "../../platform/terms.ts";
 import { clip } from "../../platform/text.ts";
 import type { Embedder, Embedding } from "../embedder/embedder.ts";
-import { ask, type Connection, Refusal } from "./connection.ts";
-import { COLLECTION_PREFIX, collectionSchema, INDEXES, MAX_TERMS_BYTES, type Row } from "./schema.ts";
+import { ask, type Connection, MilvusRefusal } from "./connection.ts";
+import { COLLECTION_PREFIX, collectionSchema, INDEXES, type IndexRow, MAX_TERMS_BYTES } from "./schema.ts";
 
-export type Listed = Pick<Row, "key" | "writer" | "stamp" | "cluster">;
-export type Found = Omit<Row, "owner" | "writer" | "stamp" | "shared"> & { score: number };
-export type EmbeddedRow = Row & { embedding: Embedding };
+export type Listed = Pick<IndexRow, "key" | "writer" | "stamp" | "cluster">;
+export type Found = Omit<IndexRow, "owner" | "writer" | "stamp" | "shared"> & { score: number };
+export type EmbeddedRow = IndexRow & { embedding: Embedding };
 
 /** The rows that a search sees: those of `owner`, and also what others share, or only its lessons. */
 export interface Scope {
@@ -144,6 +144,6 @@ export class Store {
 }
 
 function ignoreRefusal(error: unknown): false {
-  if (error instanceof Refusal) return false;
+  if (error instanceof MilvusRefusal) return false;
   throw error;
 }

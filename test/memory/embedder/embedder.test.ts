@@ -5,7 +5,7 @@ import { type AddressInfo, connect } from "node:net";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { openEmbedder } from "../../../src/memory/embedder/embedder.ts";
+import { openEmbedder } from "../../../src/memory/backend.ts";
 import { explainJargon } from "../../../src/memory/embedder/jargon.ts";
 import { modelFiles } from "../../../src/memory/embedder/model-files.ts";
 import { probeEmbedder } from "../../../src/memory/probe.ts";
