@@ -1,43 +1,15 @@
-import type { Model } from "../model/model.ts";
-import type { Part } from "../trace/events.ts";
-import type { Trace } from "../trace/trace.ts";
-import { askAside } from "./aside.ts";
+import type { Fault } from "../model/faults.ts";
+import { LhaError } from "../platform/errors.ts";
 import { answerCall } from "./calls.ts";
-import { compact, needsCompaction } from "./compaction.ts";
-import { Conversation } from "./conversation.ts";
-import type { Meter } from "./meter.ts";
-import { recover } from "./recovery.ts";
-import { holdOff, requestReply } from "./reply.ts";
-import type { Effort } from "./request.ts";
-import type { Stop } from "./stop.ts";
-import type { Tool } from "./tool.ts";
+import { compact, needsCompaction, restartHistory } from "./compaction.ts";
+import { type Agent, type AgentContext, Conversation } from "./conversation.ts";
+import { isThinking } from "./history.ts";
+import type { AgentOutcome } from "./progress.ts";
+import { askSideQuestion, backOff, holdOff, requestReply } from "./reply.ts";
 
-export interface AgentContext {
-  trace: Trace;
-  model: Model;
-  meter: Meter;
-  stop: Stop;
-  contextTokens: number;
-}
+export type { Agent, AgentContext, AgentOutcome };
 
-export interface Agent<Value> {
-  id: string;
-  role: string;
-  parent?: string;
-  model: string;
-  effort?: Effort;
-  system: string;
-  tools: Tool<Value>[];
-  /** Called only for a new conversation. */
-  brief(): Promise<Part[]>;
-  /** What must survive a compaction: the task, the plan, the check. */
-  pinned?(): string;
-  /** How to end the work, such as "Call submit, or give_up". Without it, a reply with no tool call ends the work. */
-  finishWith?: string;
-}
-
-export type AgentOutcome<Value> =
-  { kind: "done"; value: Value } | { kind: "said"; text: string } | { kind: "failed"; reason: string };
+const MAX_FORCED_COMPACTIONS = 3;
 
 /**
  * Starts the conversation, or goes on from the trace. Each pass does one thing and writes it down, so a kill between
@@ -56,6 +28,17 @@ export async function runAgent<Value>(agent: Agent<Value>, context: AgentContext
     else await takeTurn(conversation);
   }
   return progress.outcome;
+}
+
+/** One more request in a finished conversation. It runs no tool, and a resume does not pay for it again. */
+export async function askAgent<Value>(
+  agent: Agent<Value>,
+  context: AgentContext,
+  question: string,
+): Promise<string | undefined> {
+  const conversation = new Conversation(agent, context);
+  if (!conversation.brief || conversation.history.calls.length > 0) return undefined;
+  return askSideQuestion(conversation, question);
 }
 
 async function takeTurn<Value>(conversation: Conversation<Value>): Promise<void> {
@@ -78,13 +61,37 @@ function advise<Value>(conversation: Conversation<Value>): void {
   conversation.say(`The session is near its limit, with ${left} left. Wrap up. ${how}`, { kind: "wrap_up" });
 }
 
-/** One more request in a finished conversation. It runs no tool, and a resume does not pay for it again. */
-export async function askAgent<Value>(
-  agent: Agent<Value>,
-  context: AgentContext,
-  question: string,
-): Promise<string | undefined> {
-  const conversation = new Conversation(agent, context);
-  if (!conversation.brief || conversation.history.calls.length > 0) return undefined;
-  return askAside(conversation, question);
+/** Makes the next request one that can succeed, or throws why none can. */
+function recover<Value>(conversation: Conversation<Value>, fault: Fault): void {
+  const { agent, context, size } = conversation;
+  const retry = { type: "retry", reason: fault.reason, wait_ms: 0 } as const;
+  // Whatever else the service dislikes in a history, a new one is free of it.
+  const canRestart =
+    fault.kind === "too_long" ? conversation.forcedCompactions < MAX_FORCED_COMPACTIONS : size.replies > 0;
+
+  if (fault.kind === "passing") backOff(conversation, fault);
+  else if (fault.kind === "extra" && context.model.forgo(agent.model, fault.extra)) conversation.emit(retry);
+  else if (fault.kind === "image" && size.images > 0) conversation.emit({ ...retry, drop: "images" });
+  else if (fault.kind === "thinking" && holdsThinking(conversation)) conversation.emit({ ...retry, drop: "thinking" });
+  else if (canRestart) {
+    conversation.emit(retry);
+    restartHistory(conversation);
+    conversation.forcedCompactions++;
+  } else throw hopeless(agent.model, fault);
+}
+
+function holdsThinking<Value>({ history }: Conversation<Value>): boolean {
+  return history.prompt().messages.some((turn) => turn.role === "assistant" && turn.content.some(isThinking));
+}
+
+function hopeless(model: string, fault: Fault): LhaError {
+  return fault.kind === "too_long"
+    ? new LhaError(
+        `even the shortest request is too long for ${model}: ${fault.reason}`,
+        "The session is kept. Give the model a larger context, or choose another with LHA_MODEL.",
+      )
+    : new LhaError(
+        `the model service refused a request for ${model}: ${fault.reason}`,
+        "The session is kept. Mend what the service names, or choose another model with LHA_MODEL.",
+      );
 }

@@ -1,12 +1,12 @@
 import { clip, clipStart, oneLine } from "../platform/text.ts";
 import type { EventOf } from "../trace/events.ts";
-import { askAside } from "./aside.ts";
 import type { Conversation } from "./conversation.ts";
 import { isCall, textOf } from "./history.ts";
 import { IMAGES_PER_RESULT, MAX_IMAGES } from "./images.ts";
+import { askSideQuestion } from "./reply.ts";
 import { BYTES_PER_TOKEN } from "./size.ts";
 
-type Step = EventOf<"reply" | "tool_result">;
+type StepEvent = EventOf<"reply" | "tool_result">;
 
 /** Shares of the context window: when to compact, the least that it must free, and the most that it keeps. */
 const FULL = 0.75;
@@ -31,13 +31,14 @@ export function needsCompaction<Value>({ size, window }: Conversation<Value>): b
 export async function compact<Value>(conversation: Conversation<Value>): Promise<void> {
   const { size, window } = conversation;
   const room = !size.overflowed && size.tokens + SUMMARY_REQUEST.length < window;
-  restartHistory(conversation, room ? await askAside(conversation, SUMMARY_REQUEST) : undefined);
+  restartHistory(conversation, room ? await askSideQuestion(conversation, SUMMARY_REQUEST) : undefined);
 }
 
 /** One user message replaces the history: no thinking is kept, so no signature can break. */
 export function restartHistory<Value>(conversation: Conversation<Value>, summary?: string): void {
   const { agent, history, steps, brief = [] } = conversation;
-  const budget = Math.min(conversation.window * KEPT * BYTES_PER_TOKEN, MAX_KEPT_BYTES) / 2 ** conversation.squeezes;
+  const budget =
+    Math.min(conversation.window * KEPT * BYTES_PER_TOKEN, MAX_KEPT_BYTES) / 2 ** conversation.forcedCompactions;
   const share = (part: number): number => Math.floor(budget * part);
   const pinned = agent.pinned?.() ?? "";
   const work = [
@@ -51,7 +52,7 @@ export function restartHistory<Value>(conversation: Conversation<Value>, summary
   // If the very first request was too long, there is no work to tell of.
   const rest = `\n\n${clip(pinned, Math.max(share(1), 8000))}${conversation.callIds.size > 0 || summary ? work : ""}`;
   const text = clip(textOf(brief), Math.max(share(0.4), share(1) - Buffer.byteLength(rest))) + rest;
-  const images = conversation.squeezes > 0 ? [] : history.unseenImages().slice(-IMAGES_PER_RESULT);
+  const images = conversation.forcedCompactions > 0 ? [] : history.unseenImages().slice(-IMAGES_PER_RESULT);
   conversation.emit({ type: "compacted", content: [{ type: "text", text: text.toWellFormed() }, ...images] });
 }
 
@@ -66,12 +67,12 @@ function summaryFromEvents<Value>({ compaction, steps }: Conversation<Value>, ma
   return kept + clipStart(lines.join("\n"), maxBytes - Buffer.byteLength(kept));
 }
 
-function lastSteps(steps: Step[], maxBytes: number): string {
+function lastSteps(steps: StepEvent[], maxBytes: number): string {
   const lines = steps.slice(-8).flatMap((step) => describe(step, Math.floor(maxBytes / 2)));
   return clipStart(lines.join("\n"), maxBytes);
 }
 
-function describe(step: Step, maxBytes: number): string[] {
+function describe(step: StepEvent, maxBytes: number): string[] {
   const text = clip(textOf(step.content), maxBytes);
   if (step.type === "tool_result") return [`${step.name} ${step.is_error ? "failed" : "gave"}: ${text}`];
   const calls = step.content.filter(isCall).map(({ name, input }) => `${name} ${JSON.stringify(input)}`);

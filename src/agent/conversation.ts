@@ -1,11 +1,37 @@
-import type { Outage } from "../model/model.ts";
+import type { Model, Outage } from "../model/model.ts";
 import type { EventOf, Part, ReplyBlock } from "../trace/events.ts";
-import type { Agent, AgentContext, AgentOutcome } from "./agent.ts";
+import type { Trace } from "../trace/trace.ts";
 import { History } from "./history.ts";
 import { IMAGES_PER_RESULT, imageProblem, MAX_IMAGES } from "./images.ts";
-import { Progress } from "./progress.ts";
+import type { Meter } from "./meter.ts";
+import { type AgentOutcome, Progress } from "./progress.ts";
 import { Size } from "./size.ts";
-import { definitionOf } from "./tool.ts";
+import type { Stop } from "./stop.ts";
+import { definitionOf, type Tool } from "./tool.ts";
+
+export interface AgentContext {
+  trace: Trace;
+  model: Model;
+  meter: Meter;
+  stop: Stop;
+  contextTokens: number;
+}
+
+export interface Agent<Value> {
+  id: string;
+  role: string;
+  parent?: string;
+  model: string;
+  effort?: "low" | "medium" | "high" | "xhigh" | "max";
+  system: string;
+  tools: Tool<Value>[];
+  /** Called only for a new conversation. */
+  brief(): Promise<Part[]>;
+  /** What must survive a compaction: the task, the plan, the check. */
+  pinned?(): string;
+  /** How to end the work, such as "Call submit, or give_up". Without it, a reply with no tool call ends the work. */
+  finishWith?: string;
+}
 
 type AgentEventType =
   "agent_started" | "message" | "reply" | "tool_started" | "tool_result" | "compacted" | "retry" | "agent_finished";
@@ -24,14 +50,14 @@ export class Conversation<Value> {
   /** The replies and results since the history last started, and the compaction that started it. */
   steps: EventOf<"reply" | "tool_result">[] = [];
   compaction: EventOf<"compacted"> | undefined;
-  /** The text that each aside got since the last step. */
+  /** The text that each side question got since the last step. */
   readonly answers = new Map<string, ReplyBlock[]>();
   /** The last reply as it came, for its tools: the trace's copy has secrets masked. */
   unmasked: ReplyBlock[] = [];
   /** The run of failed requests that this agent is in. */
   outage: Outage | undefined;
   /** Compactions in a row that the service forced, with no reply between. */
-  squeezes = 0;
+  forcedCompactions = 0;
   readonly callIds = new Set<string>();
   #read = 0;
 

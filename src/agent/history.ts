@@ -2,14 +2,14 @@ import type { EventOf, Part, ReplyBlock, ToolDefinition, TraceEvent } from "../t
 
 export type ResultBlock = { type: "tool_result"; tool_use_id: string; content: Part[]; is_error?: true };
 export type UserBlock = Part | ResultBlock;
-export type Turn = { role: "user"; content: UserBlock[] } | { role: "assistant"; content: ReplyBlock[] };
+export type HistoryTurn = { role: "user"; content: UserBlock[] } | { role: "assistant"; content: ReplyBlock[] };
 export type Call = { type: "tool_use"; id: string; name: string; input: unknown };
 
 /** A request, with its images as the names of files. */
 export interface Prompt {
   system: string;
   tools: ToolDefinition[];
-  messages: Turn[];
+  messages: HistoryTurn[];
 }
 
 /** Exactly what the request that got reply number `step` held. */
@@ -29,7 +29,7 @@ export class History {
   calls: Call[] = [];
   /** Messages that no kept reply has seen yet. */
   notes: EventOf<"message">[] = [];
-  #turns: Turn[] = [];
+  #turns: HistoryTurn[] = [];
   /** The rest of the next user turn: results, then what must follow them. */
   #results: ResultBlock[] = [];
   #after: Part[] = [];
@@ -48,7 +48,7 @@ export class History {
   prompt(request: Pick<EventOf<"reply">, "aside" | "unseen"> = {}): Prompt {
     const content = [...this.#nextTurn(request.unseen), ...(request.aside ? this.#question : [])];
     // After a paused turn there is nothing to say: the reply is sent back for the model to go on.
-    const messages: Turn[] = content.length > 0 ? [...this.#turns, { role: "user", content }] : [...this.#turns];
+    const messages: HistoryTurn[] = content.length > 0 ? [...this.#turns, { role: "user", content }] : [...this.#turns];
     return { system: this.start?.system ?? "", tools: this.start?.tools ?? [], messages };
   }
 

@@ -1,6 +1,5 @@
 import { oneLine } from "../platform/text.ts";
 import type { EventOf, TraceEvent } from "../trace/events.ts";
-import type { AgentOutcome } from "./agent.ts";
 import { isCall, textOf } from "./history.ts";
 
 /** In a row: replies that only talk, and replies that run no tool for whatever reason. */
@@ -8,6 +7,9 @@ const MAX_TALK = 3;
 const MAX_IDLE = 6;
 /** Failures of one call with no success of any call between: the first number earns a warning, the second ends it. */
 const REPEATS = { warn: 3, stop: 5 };
+
+export type AgentOutcome<Value> =
+  { kind: "done"; value: Value } | { kind: "said"; text: string } | { kind: "failed"; reason: string };
 
 type Nudge = { kind: "nudge" | "repeating"; text: string };
 

@@ -1,19 +1,21 @@
-import { randomBytes } from "node:crypto";
+import { createHash, randomBytes } from "node:crypto";
 import type { Fault } from "../model/faults.ts";
-import type { Reply } from "../model/stream.ts";
+import type { ModelReply } from "../model/stream.ts";
+import { LhaError } from "../platform/errors.ts";
 import type { ReplyBlock } from "../trace/events.ts";
-import type { AgentContext } from "./agent.ts";
-import type { Conversation } from "./conversation.ts";
-import { isCall, isThinking } from "./history.ts";
+import type { AgentContext, Conversation } from "./conversation.ts";
+import { isCall, isThinking, textOf } from "./history.ts";
 import { buildRequest } from "./request.ts";
 import { pause, throwIfStopped } from "./stop.ts";
 
 const UNUSABLE = ["broken", "refusal", "model_context_window_exceeded", "schema_enforcement_failed"];
+/** Whoever asks one can do without an answer, and so does not sit out a whole outage. */
+const SIDE_QUESTION_TRIES = 3;
 
 /** Sends the history once, and writes down whatever was paid for. Gives the fault, if there was one. */
 export async function requestReply<Value>(
   conversation: Conversation<Value>,
-  aside?: string,
+  sideQuestion?: string,
 ): Promise<Fault | undefined> {
   const { agent, context, history } = conversation;
   const { model, meter, stop } = context;
@@ -21,7 +23,7 @@ export async function requestReply<Value>(
   context.trace.reserveRoom();
   const notes = history.notes.length;
   const started = performance.now();
-  const request = buildRequest(conversation, history.prompt({ aside }));
+  const request = buildRequest(conversation, history.prompt({ aside: sideQuestion }));
   const { reply, fault } = await meter.during(stop.now, (signal) => model.send(request, signal));
   conversation.catchUp();
   if (reply) {
@@ -39,15 +41,39 @@ export async function requestReply<Value>(
       ms: Math.round(performance.now() - started),
       discarded: isUsable(reply, content) ? undefined : true,
       refusal: reply.refusal,
-      aside,
+      aside: sideQuestion,
       unseen: history.notes.length - notes || undefined,
       clock_ms: meter.clockMs(),
     });
   }
-  if (!fault) Object.assign(conversation, { outage: undefined, squeezes: 0 });
+  if (!fault) Object.assign(conversation, { outage: undefined, forcedCompactions: 0 });
   else stop.now.throwIfAborted();
   if (fault?.kind === "fatal") throw fault.error;
   return fault;
+}
+
+/** Asks a question that stays out of the history. Gives `undefined` if a limit or a fault prevents an answer. */
+export async function askSideQuestion<Value>(
+  conversation: Conversation<Value>,
+  question: string,
+): Promise<string | undefined> {
+  const { stop, meter } = conversation.context;
+  const id = createHash("sha256").update(question).digest("hex").slice(0, 8);
+  try {
+    for (let tries = 1; !conversation.answers.has(id); tries++) {
+      await holdOff(conversation.context);
+      if (meter.limitReached()) return undefined;
+      if (tries === 1) conversation.say(question, { aside: id });
+      const fault = await requestReply(conversation, id);
+      if (!fault) break;
+      if (fault.kind !== "passing" || tries === SIDE_QUESTION_TRIES) return undefined;
+      backOff(conversation, fault);
+    }
+  } catch (error) {
+    throwIfStopped(stop);
+    if (!(error instanceof LhaError)) throw error;
+  }
+  return textOf(conversation.answers.get(id) ?? []).trim() || undefined;
 }
 
 /** Puts off the next request after a passing fault, or throws if the outage has lasted too long. */
@@ -65,7 +91,7 @@ export async function holdOff({ model, meter, stop }: AgentContext): Promise<voi
   while (model.holdOffMs() > 0) await meter.offTheClock(() => pause(model.holdOffMs(), stop));
 }
 
-function isUsable({ stop_reason }: Reply, content: ReplyBlock[]): boolean {
+function isUsable({ stop_reason }: ModelReply, content: ReplyBlock[]): boolean {
   const calls = content.filter(isCall);
   if (content.length === 0 || UNUSABLE.includes(stop_reason)) return false;
   // A call that was cut off can look whole.

@@ -4,17 +4,15 @@ import type { Request } from "../model/model.ts";
 import { codeOf } from "../platform/errors.ts";
 import type { Trace } from "../trace/trace.ts";
 import type { Conversation } from "./conversation.ts";
-import type { Prompt, Turn, UserBlock } from "./history.ts";
+import type { HistoryTurn, Prompt, UserBlock } from "./history.ts";
 
-export type Effort = "low" | "medium" | "high" | "xhigh" | "max";
-
-type Message = { role: Turn["role"]; content: Anthropic.ContentBlockParam[] };
+type Message = { role: HistoryTurn["role"]; content: Anthropic.ContentBlockParam[] };
 
 /** Output tokens of a first try. They double after a reply that ran out, up to what such a model can give. */
 const MAX_TOKENS = { long: 32_000, short: 8192 };
 
 /** A turn never changes once it is in the history, so its images are read and encoded once. */
-const encoded = new WeakMap<Turn, Message>();
+const encoded = new WeakMap<HistoryTurn, Message>();
 
 export function buildRequest<Value>(conversation: Conversation<Value>, { system, tools, messages }: Prompt): Request {
   const { agent, context, progress } = conversation;
@@ -51,7 +49,7 @@ function withBreakpoints(messages: Message[], ttl: "5m" | "1h"): Message[] {
   });
 }
 
-function encode(turn: Turn, trace: Trace): Message {
+function encode(turn: HistoryTurn, trace: Trace): Message {
   const known = encoded.get(turn);
   if (known) return known;
   const content = turn.role === "user" ? turn.content.map((block) => encodeBlock(block, trace)) : turn.content;

@@ -3,20 +3,41 @@ import pLimit, { type LimitFunction } from "p-limit";
 import { clip, plural } from "../platform/text.ts";
 import { after } from "../platform/time.ts";
 import type { Config } from "../project/config.ts";
+import type { TraceEvent } from "../trace/events.ts";
+import type { Trace } from "../trace/trace.ts";
 import { type Agent, type AgentContext, runAgent } from "./agent.ts";
-import { type Ending, lastWork, readTasks, saveTask, type Task, timeSpentMs } from "./tasks.ts";
 
 export type SubagentRole = () => Omit<Agent<never>, "id" | "parent" | "brief"> & { writes: boolean };
 
+const KEY = "subagent ";
 const CONCLUSION_BYTES = 4000;
 /** How long an aborted subagent's tool gets to end before it is left behind. */
 const GRACE_MS = 10_000;
 /** The reason of an abort that leaves a task open for the resumed session. */
 const PAUSED = new Error("the session is pausing");
 
-interface Run {
+/** `text` is the conclusion, or why there is none. */
+export interface SubagentResult {
+  status: "done" | "failed" | "cancelled";
+  text: string;
+}
+
+/** What a subagent was asked to do, as the trace keeps it. */
+interface SubagentTask {
+  id: string;
+  parent: string;
+  /** The id of the tool call that spawned it. */
+  call: string;
+  role: string;
+  text: string;
+  depends_on: string[];
+  writes: boolean;
+  ending?: SubagentResult;
+}
+
+interface RunningTask {
   controller: AbortController;
-  ending: Promise<Ending>;
+  ending: Promise<SubagentResult>;
 }
 
 /** The subagents of one agent: a graph of tasks that run beside it. The trace holds the graph and the conclusions. */
@@ -25,8 +46,8 @@ export class Subagents {
   readonly #context: AgentContext;
   readonly #limits: Config["limits"];
   readonly #roles: Map<string, SubagentRole>;
-  readonly #tasks: Map<string, Task>;
-  readonly #runs = new Map<string, Run>();
+  readonly #tasks: Map<string, SubagentTask>;
+  readonly #runs = new Map<string, RunningTask>();
   readonly #slots: LimitFunction;
   readonly #writer = pLimit(1);
 
@@ -56,13 +77,13 @@ export class Subagents {
   }
 
   /** How these tasks ended; with no ids, all. What pauses the session is thrown. */
-  async wait(ids: string[]): Promise<(Ending & { id: string })[]> {
+  async wait(ids: string[]): Promise<(SubagentResult & { id: string })[]> {
     const tasks = ids.length > 0 ? [...new Set(ids)].map((id) => this.#find(id)) : [...this.#tasks.values()];
     this.#startOpen();
     return Promise.all(tasks.map(async (task) => ({ id: task.id, ...(await this.#start(task)) })));
   }
 
-  async cancel(id: string): Promise<Ending> {
+  async cancel(id: string): Promise<SubagentResult> {
     const ending = await this.#cancel(this.#find(id), "cancelled by the agent that spawned it");
     this.#startOpen();
     return ending;
@@ -76,7 +97,7 @@ export class Subagents {
     await Promise.allSettled([...cancelled, ...[...this.#runs.values()].map(({ ending }) => ending)]);
   }
 
-  #add(call: string, role: string, text: string, dependsOn: string[]): Task {
+  #add(call: string, role: string, text: string, dependsOn: string[]): SubagentTask {
     const make = this.#roles.get(role);
     if (!make) throw new Error(`there is no role "${role}". Choose from: ${this.roles.join(", ")}.`);
     if (this.#tasks.size >= this.#limits.subagents) {
@@ -91,13 +112,13 @@ export class Subagents {
     return task;
   }
 
-  #find(id: string): Task {
+  #find(id: string): SubagentTask {
     const task = this.#tasks.get(id);
     if (task) return task;
     throw new Error(`there is no subagent "${id}". Yours: ${[...this.#tasks.keys()].join(", ") || "none yet"}.`);
   }
 
-  #open(): Task[] {
+  #open(): SubagentTask[] {
     return [...this.#tasks.values()].filter((task) => !task.ending);
   }
 
@@ -107,7 +128,7 @@ export class Subagents {
     for (const task of this.#open()) this.#start(task).catch(() => {});
   }
 
-  #start(task: Task): Promise<Ending> {
+  #start(task: SubagentTask): Promise<SubagentResult> {
     if (task.ending) return Promise.resolve(task.ending);
     const known = this.#runs.get(task.id);
     if (known) return known.ending;
@@ -115,7 +136,7 @@ export class Subagents {
     const ending = this.#run(task, controller)
       .catch((error: unknown) => {
         if (!controller.signal.aborted || controller.signal.reason === PAUSED) throw error;
-        return controller.signal.reason as Ending;
+        return controller.signal.reason as SubagentResult;
       })
       .then((ending) => this.#end(task, ending))
       .finally(() => this.#runs.delete(task.id));
@@ -123,15 +144,15 @@ export class Subagents {
     return ending;
   }
 
-  async #cancel(task: Task, text: string): Promise<Ending> {
-    const ending: Ending = { status: "cancelled", text };
+  async #cancel(task: SubagentTask, text: string): Promise<SubagentResult> {
+    const ending: SubagentResult = { status: "cancelled", text };
     const run = this.#runs.get(task.id);
     run?.controller.abort(ending);
     return task.ending ?? run?.ending ?? this.#end(task, ending);
   }
 
   /** Waits for the task's dependencies and for its turn, then works. An abort ends any of the three. */
-  async #run(task: Task, controller: AbortController): Promise<Ending> {
+  async #run(task: SubagentTask, controller: AbortController): Promise<SubagentResult> {
     const { signal } = controller;
     const aborted = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
     const dependencies = task.depends_on.map(async (id) => {
@@ -142,8 +163,8 @@ export class Subagents {
     const conclusions = await Promise.race([aborted, Promise.all(dependencies)]);
 
     // A task in the queue ends at once. One at work keeps its place until its tool has stopped writing.
-    let working: Promise<Ending> | undefined;
-    const work = (): Promise<Ending> => {
+    let working: Promise<SubagentResult> | undefined;
+    const work = (): Promise<SubagentResult> => {
       signal.throwIfAborted();
       working = this.#work(task, task.text + conclusions.join(""), controller);
       return Promise.race([
@@ -155,12 +176,12 @@ export class Subagents {
     return Promise.race([turn, aborted.catch(() => (working ? turn : aborted))]);
   }
 
-  async #work(task: Task, brief: string, controller: AbortController): Promise<Ending> {
+  async #work(task: SubagentTask, brief: string, controller: AbortController): Promise<SubagentResult> {
     const make = this.#roles.get(task.role);
     if (!make) return { status: "failed", text: `the role "${task.role}" no longer exists` };
     const { trace, stop } = this.#context;
     const minutes = this.#limits.subagent_minutes;
-    const late: Ending = { status: "failed", text: `it reached its limit of ${plural(minutes, "minute")}` };
+    const late: SubagentResult = { status: "failed", text: `it reached its limit of ${plural(minutes, "minute")}` };
     const timer = after(minutes * 60_000 - timeSpentMs(trace, task.id), () => controller.abort(late));
     const agent = {
       ...make(),
@@ -178,7 +199,7 @@ export class Subagents {
     }
   }
 
-  #end(task: Task, ending: Ending): Ending {
+  #end(task: SubagentTask, ending: SubagentResult): SubagentResult {
     const { trace } = this.#context;
     task.ending = ending;
     saveTask(trace, task);
@@ -188,4 +209,31 @@ export class Subagents {
     }
     return ending;
   }
+}
+
+function readTasks(trace: Trace, parent: string): Map<string, SubagentTask> {
+  const saved = trace.events.flatMap((event) =>
+    event.type === "checkpoint" && event.key.startsWith(KEY) ? [event.value as SubagentTask] : [],
+  );
+  return new Map(saved.filter((task) => task.parent === parent).map((task) => [task.id, { ...task }]));
+}
+
+function saveTask(trace: Trace, task: SubagentTask): void {
+  trace.save(KEY + task.id, task);
+}
+
+/** An agent's last event, apart from a question that it was asked afterwards. */
+function lastWork(trace: Trace, agent: string): TraceEvent | undefined {
+  return trace.events.findLast(
+    (event) =>
+      "agent" in event && event.agent === agent && event.type !== "retry" && !("aside" in event && event.aside),
+  );
+}
+
+/** The time that an agent's replies and tools have taken so far. */
+function timeSpentMs(trace: Trace, agent: string): number {
+  return trace.events.reduce(
+    (sum, event) => sum + ("agent" in event && event.agent === agent && "ms" in event ? event.ms : 0),
+    0,
+  );
 }

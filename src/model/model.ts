@@ -6,7 +6,7 @@ import { awakeMs } from "../platform/time.ts";
 import type { Config } from "../project/config.ts";
 import { type Extra, type Fault, faultOf, notTheApi, outageError } from "./faults.ts";
 import { type BilledUsage, costOf } from "./prices.ts";
-import { type Reply, ReplyBuilder, wholeMessage } from "./stream.ts";
+import { type ModelReply, ReplyBuilder, wholeMessage } from "./stream.ts";
 
 export type Request = Anthropic.MessageCreateParamsStreaming;
 
@@ -57,7 +57,7 @@ export class Model {
   }
 
   /** One try. A stream that breaks gives a fault, and also the reply as far as it came, since that is paid for. */
-  async send(request: Request, signal: AbortSignal): Promise<{ reply?: Reply; fault?: Fault }> {
+  async send(request: Request, signal: AbortSignal): Promise<{ reply?: ModelReply; fault?: Fault }> {
     const builder = new ReplyBuilder();
     const fault = await this.#receive(request, signal, builder).catch((error: unknown) =>
       faultOf(error, request.model, this.#address),

@@ -3,7 +3,7 @@ import { parseStrictJson } from "../platform/json.ts";
 import type { ReplyBlock } from "../trace/events.ts";
 import type { BilledUsage } from "./prices.ts";
 
-export interface Reply {
+export interface ModelReply {
   content: ReplyBlock[];
   stop_reason: string;
   refusal?: string;
@@ -50,7 +50,7 @@ export class ReplyBuilder {
   }
 
   /** `requestBytes` stands in for the input of a server that counts none: no reply is free. */
-  build(requestBytes: () => number): Reply {
+  build(requestBytes: () => number): ModelReply {
     const parts = [...this.#blocks.values()];
     const usage = { ...this.#usage };
     if (usage.input + usage.cache_read + usage.cache_write === 0)

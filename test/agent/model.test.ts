@@ -2,7 +2,7 @@ import type { ServerResponse } from "node:http";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { runAgent } from "../../src/agent/agent.ts";
 import { Model } from "../../src/model/model.ts";
-import { type Answer, serveMessages } from "../../src/model-server/endpoint.ts";
+import { type MessagesHandler, serveMessages } from "../../src/model-server/endpoint.ts";
 import { frame, STREAM_HEADERS } from "../../src/model-server/sse.ts";
 import { LhaError } from "../../src/platform/errors.ts";
 import { readSettings } from "../../src/platform/settings.ts";
@@ -16,7 +16,7 @@ const ECHO = call("echo", { text: "ran" });
 /** Waits never go past the outage's limit, so this keeps them short. */
 const IMPATIENT = { config: { limits: { outage_minutes: 0.001 } } };
 
-async function serverOf(answer: Answer) {
+async function serverOf(answer: MessagesHandler) {
   const server = await serveMessages(answer);
   onTestFinished(server.close);
   return server;
