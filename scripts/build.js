@@ -95,10 +95,12 @@ async function bundle(options, setup = () => {}) {
     format: "esm",
     platform: "node",
     target: "node20",
+    // V8 checks a literal as it parses a file, and one for all emoji takes tens of milliseconds.
+    supported: { "regexp-set-notation": false },
     mainFields: ["module", "main"],
     external: Object.keys(manifest.dependencies).filter((name) => !inlined.includes(name)),
     plugins: [
-      { name: "shake-zod", setup: shakeZod },
+      { name: "sources", setup: adaptSources },
       { name: "shake-milvus", setup: shakeMilvus },
       { name: "own", setup },
     ],
@@ -108,10 +110,13 @@ async function bundle(options, setup = () => {}) {
   return outputFiles;
 }
 
-/** Imported as `{ z }`, zod is one object and all of it is bundled, with its messages in dozens of languages. */
-function shakeZod({ onLoad }) {
+function adaptSources({ onLoad }) {
   onLoad({ filter: /\.ts$/ }, ({ path }) => ({
-    contents: readFileSync(path, "utf8").replace('import { z } from "zod"', 'import * as z from "zod"'),
+    contents: readFileSync(path, "utf8")
+      // Imported as `{ z }`, zod is one object and all of it is bundled, with its messages in dozens of languages.
+      .replace('import { z } from "zod"', 'import * as z from "zod"')
+      // esbuild inlines only what the global `require` names, and still runs it no sooner than the call.
+      .replace("const require = createRequire(import.meta.url);", ""),
     loader: "ts",
   }));
 }

@@ -1,7 +1,7 @@
 import { LhaError } from "../platform/errors.ts";
-import type { Change, Comparison } from "../views/eval/comparison.ts";
+import type { MetricChange, RunComparison } from "../views/eval/comparison.ts";
 import { eachMetric, type Metric, measure, spreadOf } from "./metrics.ts";
-import type { Run, Trial } from "./results.ts";
+import type { EvalRun, Trial } from "./results.ts";
 import { trialsByTask } from "./scorecard.ts";
 import { differences } from "./variant.ts";
 
@@ -12,10 +12,10 @@ const SHUFFLES = 2000;
 const SIGNIFICANT = 0.05;
 
 /** Sets two runs side by side, on the tasks that both ran unchanged. */
-export function compareRuns(a: Run, b: Run): Comparison {
+export function compareRuns(a: EvalRun, b: EvalRun): RunComparison {
   const [inA, inB] = [trialsByTask(a.results), trialsByTask(b.results)];
   const names = [...new Set([...inA.keys(), ...inB.keys()])];
-  const digest = (run: Run, task: string): string | undefined => run.results.setup.tasks[task]?.digest;
+  const digest = (run: EvalRun, task: string): string | undefined => run.results.setup.tasks[task]?.digest;
   const shared = names.filter((task) => inA.has(task) && inB.has(task) && digest(a, task) === digest(b, task));
   if (shared.length === 0) {
     const cause = `${a.name} and ${b.name} have no finished task in common, or the tasks were edited between them`;
@@ -34,7 +34,7 @@ export function compareRuns(a: Run, b: Run): Comparison {
   };
 }
 
-function conditionsOf({ results: { setup, trials } }: Run, tasks: string[]): object {
+function conditionsOf({ results: { setup, trials } }: EvalRun, tasks: string[]): object {
   const distinct = (values: string[]): string | undefined => [...new Set(values)].sort().join(", ") || undefined;
   const judges = trials.flatMap(({ sessions }) => sessions.flatMap(({ judge }) => judge ?? []));
   return {
@@ -48,7 +48,7 @@ function conditionsOf({ results: { setup, trials } }: Run, tasks: string[]): obj
   };
 }
 
-function changeIn(metric: Metric, pairs: Pair[]): Change {
+function changeIn(metric: Metric, pairs: Pair[]): MetricChange {
   const change = changeOf(metric, pairs);
   if (change === null) return { ...sides(metric, pairs), change, p: null, verdict: "unknown" };
   const p = chanceOf(change, metric, pairs);
@@ -56,7 +56,7 @@ function changeIn(metric: Metric, pairs: Pair[]): Change {
   return { ...sides(metric, pairs), change, p, verdict: p < SIGNIFICANT ? direction : "noise" };
 }
 
-function sides(metric: Metric, pairs: Pair[]): Pick<Change, "a" | "b"> {
+function sides(metric: Metric, pairs: Pair[]): Pick<MetricChange, "a" | "b"> {
   const side = (tasks: Trial[][]) => ({ value: measure(metric, tasks), spread: spreadOf(metric, tasks) });
   return { a: side(pairs.map(([a]) => a)), b: side(pairs.map(([, b]) => b)) };
 }

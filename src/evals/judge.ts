@@ -10,14 +10,15 @@ import { Exit, LhaError } from "../platform/errors.ts";
 import { readUserText } from "../platform/files.ts";
 import { formatJson } from "../platform/json.ts";
 import { readTemplate } from "../platform/paths.ts";
-import { plural } from "../platform/text.ts";
+import { clip, clipStart, plural } from "../platform/text.ts";
 import { parseConfig } from "../project/config.ts";
+import type { TraceEvent } from "../trace/events.ts";
 import { readTrace } from "../trace/read.ts";
 import { NO_SPEND, spendOf } from "../trace/spend.ts";
 import { Trace } from "../trace/trace.ts";
-import { condense } from "./condense.ts";
-import { type Run, readRun, saveRun, tracesFolder, withRunLock } from "./results.ts";
-import type { Services } from "./run.ts";
+import { textOf, wordsOf } from "../views/calls.ts";
+import { type EvalRun, readRun, saveRun, tracesFolder, withRunLock } from "./results.ts";
+import type { EvalContext } from "./trial.ts";
 
 export interface JudgeOptions {
   /** Not the run's own model by default: two runs can be compared only under one judge. */
@@ -28,13 +29,21 @@ export interface JudgeOptions {
 }
 
 const MAX_STEPS = 4;
+/** About 20,000 tokens, which keeps a judgement far cheaper than the session. */
+const TRANSCRIPT_BYTES = 80_000;
+const BRIEF_BYTES = 8000;
+const ITEM_BYTES = [4000, 2000, 1000, 500, 250];
 
 // The reason comes first, so that the score follows from it.
 const scoreSchema = z.object({ reason: z.string().min(1), score: z.int().min(1).max(5) });
-type Score = z.infer<typeof scoreSchema>;
+type JudgeScore = z.infer<typeof scoreSchema>;
 
 /** Has a model score each session that this model has not yet scored by this rubric. It never sees a hidden check. */
-export function judgeRun(found: Run, options: JudgeOptions, { settings, notify, stop }: Services): Promise<Run> {
+export function judgeRun(
+  found: EvalRun,
+  options: JudgeOptions,
+  { settings, notify, stop }: EvalContext,
+): Promise<EvalRun> {
   return withRunLock(found.dir, async () => {
     const run = readRun(found.dir) ?? found;
     const { results } = run;
@@ -80,7 +89,7 @@ export function judgeRun(found: Run, options: JudgeOptions, { settings, notify, 
   });
 }
 
-function judgeOf(transcript: string, system: string, model: string): Agent<Score> {
+function judgeOf(transcript: string, system: string, model: string): Agent<JudgeScore> {
   const score = defineTool({
     name: "score",
     description: "Give the session its score by the rubric. This ends your work.",
@@ -108,4 +117,46 @@ export function readRubric(suiteDir: string, path: string | undefined): string {
 
 function digest(text: string): string {
   return createHash("sha256").update(text).digest("hex").slice(0, 8);
+}
+
+/** A session as the judge reads it. A long one keeps every step and shortens each, and only then loses its middle. */
+export function condense(events: readonly TraceEvent[]): string {
+  let text = "";
+  for (const itemBytes of ITEM_BYTES) {
+    text = events.flatMap((event) => describe(event, itemBytes) ?? []).join("\n");
+    if (Buffer.byteLength(text) <= TRANSCRIPT_BYTES) return text;
+  }
+  return shorten(text, TRANSCRIPT_BYTES);
+}
+
+/** The model's name and the cost are left out: a judge should not favour its own kind. */
+function describe(event: TraceEvent, itemBytes: number): string | undefined {
+  const item = (heading: string, body: string, maxBytes = itemBytes): string =>
+    // Indented, so that what an agent or a command wrote cannot pass for a heading.
+    `${heading}\n${shorten(body, maxBytes).replace(/^/gm, "  ")}`;
+  switch (event.type) {
+    case "session_started":
+      return item(`Session of kind ${event.kind}`, event.title);
+    case "message":
+      return item(`lha tells ${event.agent}`, textOf(event.content), event.agent === "main" ? BRIEF_BYTES : itemBytes);
+    case "reply": {
+      const words = wordsOf(event.content, "text");
+      return words ? item(`${event.agent} says`, words) : undefined;
+    }
+    case "tool_started":
+      return item(`${event.agent} calls a tool`, `${event.name} ${JSON.stringify(event.input)}`);
+    case "tool_result":
+      return item(`${event.agent} gets ${event.is_error ? "an error" : "a result"}`, textOf(event.content));
+    case "gate_rule":
+      return item(`Gate rule ${event.rule} (${event.name}) ${event.ok ? "holds" : "fails"}`, event.detail);
+    case "session_finished":
+      return item(`Outcome: ${event.outcome}`, event.message);
+    default:
+      return undefined;
+  }
+}
+
+function shorten(text: string, maxBytes: number): string {
+  if (Buffer.byteLength(text) <= maxBytes) return text;
+  return `${clip(text, maxBytes / 2)} [cut] ${clipStart(text, maxBytes / 2)}`;
 }

@@ -6,7 +6,7 @@ import { readUserText } from "../platform/files.ts";
 import { formatJson, parseVersioned } from "../platform/json.ts";
 import { withLock } from "../platform/lock.ts";
 import type { TraceEntry } from "../views/eval/traces.ts";
-import { type Run, trialFolder, trialName } from "./results.ts";
+import { type EvalRun, trialFolder, trialName } from "./results.ts";
 
 const LABELS_FORMAT = 1;
 /** Apart from the results, so that a person can label while the run is still going. */
@@ -18,7 +18,7 @@ const fileSchema = z.object({ format: z.literal(LABELS_FORMAT), sessions: z.reco
 export type Label = z.infer<typeof labelSchema>;
 
 /** Marks the session whose id holds `part`, in whichever of `runs` it is. With no label, its mark is taken away. */
-export async function labelSession(runs: Run[], part: string, label: Label | undefined): Promise<TraceEntry> {
+export async function labelSession(runs: EvalRun[], part: string, label: Label | undefined): Promise<TraceEntry> {
   const matches = runs.flatMap((run) =>
     listSessions(run).flatMap((entry) => (entry.id.includes(part) ? [{ run, entry }] : [])),
   );
@@ -35,7 +35,7 @@ export async function labelSession(runs: Run[], part: string, label: Label | und
   return { ...entry, label };
 }
 
-export function listSessions(run: Run): TraceEntry[] {
+export function listSessions(run: EvalRun): TraceEntry[] {
   const labels = readLabels(run);
   return run.results.trials.flatMap((trial) =>
     trial.sessions.map((session) => ({
@@ -48,7 +48,7 @@ export function listSessions(run: Run): TraceEntry[] {
 }
 
 /** By session id. */
-export function readLabels(run: Run): Record<string, Label> {
+export function readLabels(run: EvalRun): Record<string, Label> {
   const name = join(run.dir, LABELS_FILE);
   const text = readUserText(name, 20e6);
   return text === undefined ? {} : parseVersioned({ name, text }, fileSchema, LABELS_FORMAT).sessions;

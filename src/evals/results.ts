@@ -79,15 +79,15 @@ export type Trial = z.infer<typeof trialSchema>;
 export type TrialPlace = Pick<Trial, "task" | "number">;
 
 /** One run of a suite: a folder with its results and each trial's project. */
-export interface Run {
+export interface EvalRun {
   name: string;
   dir: string;
   results: Results;
 }
 
 /** Finds a run by its name in `folder`, or by the path of its folder or its results. With no name, the newest. */
-export function findRun(cwd: string, folder: string, name: string | undefined): Run {
-  const at = (path: string): Run | undefined => readRun(basename(path) === RESULTS_FILE ? dirname(path) : path);
+export function findRun(cwd: string, folder: string, name: string | undefined): EvalRun {
+  const at = (path: string): EvalRun | undefined => readRun(basename(path) === RESULTS_FILE ? dirname(path) : path);
   const run = name === undefined ? listRuns(folder).at(-1) : (at(resolve(folder, name)) ?? at(resolve(cwd, name)));
   if (run) return run;
   const known = listRuns(folder).map((each) => each.name);
@@ -96,19 +96,19 @@ export function findRun(cwd: string, folder: string, name: string | undefined): 
 }
 
 /** Oldest first. */
-export function listRuns(folder: string): Run[] {
+export function listRuns(folder: string): EvalRun[] {
   const runs = listFolder(folder).flatMap((name) => readRun(join(folder, name)) ?? []);
   return runs.sort((a, b) => a.results.started.localeCompare(b.results.started));
 }
 
-export function readRun(dir: string): Run | undefined {
+export function readRun(dir: string): EvalRun | undefined {
   const name = join(dir, RESULTS_FILE);
   const text = readUserText(name, 200e6);
   if (text === undefined) return undefined;
   return { name: basename(dir), dir, results: parseVersioned({ name, text }, resultsSchema, RESULTS_FORMAT) };
 }
 
-export function saveRun({ dir, results }: Run): void {
+export function saveRun({ dir, results }: EvalRun): void {
   writeFileAtomic.sync(join(dir, RESULTS_FILE), formatJson(results));
 }
 
@@ -125,11 +125,11 @@ export function trialName({ task, number }: TrialPlace): string {
 }
 
 /** Where a finished trial's project is kept, with its history and traces. */
-export function trialFolder(run: Pick<Run, "dir">, trial: TrialPlace): string {
+export function trialFolder(run: Pick<EvalRun, "dir">, trial: TrialPlace): string {
   return join(run.dir, "trials", trialName(trial));
 }
 
-export function tracesFolder(run: Run, trial: TrialPlace): string {
+export function tracesFolder(run: EvalRun, trial: TrialPlace): string {
   return join(trialFolder(run, trial), FILES.traces);
 }
 

@@ -1,26 +1,18 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import pLimit from "p-limit";
-import type { Stop } from "../agent/stop.ts";
 import { Model } from "../model/model.ts";
 import { Exit, LhaError } from "../platform/errors.ts";
 import { packageVersion } from "../platform/paths.ts";
 import type { Settings } from "../platform/settings.ts";
 import { dollars, oneLine, plural } from "../platform/text.ts";
 import { parseConfig } from "../project/config.ts";
-import type { Notify } from "../trace/events.ts";
 import { assertSandbox } from "../workspace/confine/confiner.ts";
 import { hideFromAgents } from "./isolation.ts";
-import { RESULTS_FORMAT, type Results, type Run, readRun, saveRun, spentOn, withRunLock } from "./results.ts";
-import type { EvalSuite, Task } from "./suite.ts";
-import { runTrial } from "./trial.ts";
+import { type EvalRun, RESULTS_FORMAT, type Results, readRun, saveRun, spentOn, withRunLock } from "./results.ts";
+import type { EvalSuite, EvalTask } from "./suite.ts";
+import { type EvalContext, runTrial } from "./trial.ts";
 import { differences, type Variant } from "./variant.ts";
-
-export interface Services {
-  settings: Settings;
-  notify: Notify;
-  stop: Stop;
-}
 
 export interface Batch {
   suite: EvalSuite;
@@ -37,8 +29,8 @@ export interface Batch {
 const DEFAULT_TRIAL_USD = 10;
 
 /** Runs every trial that the run lacks. Each result is saved as it comes, so whatever stops the batch loses nothing. */
-export async function runBatch(batch: Batch, services: Services): Promise<Run> {
-  const { settings, notify } = services;
+export async function runBatch(batch: Batch, context: EvalContext): Promise<EvalRun> {
+  const { settings, notify } = context;
   await assertSandbox(settings);
   // Without a usable key this throws, before anything is made.
   new Model(settings, parseConfig("{}"));
@@ -50,21 +42,21 @@ export async function runBatch(batch: Batch, services: Services): Promise<Run> {
     const most = Object.values(run.results.setup.tasks).reduce((sum, task) => sum + task.budget_usd, 0) * batch.trials;
     notify({ type: "phase", name: `Run ${run.name}, with a budget of ${dollars(most)}` });
     const hiding = await hideFromAgents(settings, batch.suite, run);
-    await runTrials(run, batch, { ...services, settings: hiding }).catch((error: unknown) => {
+    await runTrials(run, batch, { ...context, settings: hiding }).catch((error: unknown) => {
       throw error instanceof LhaError ? withWayOn(error, run) : error;
     });
     return run;
   });
 }
 
-async function runTrials(run: Run, { suite, trials, jobs, budget }: Batch, services: Services): Promise<void> {
+async function runTrials(run: EvalRun, { suite, trials, jobs, budget }: Batch, context: EvalContext): Promise<void> {
   const failure = new AbortController();
-  const stop = { ...services.stop, soon: AbortSignal.any([services.stop.soon, failure.signal]) };
-  const attempt = async (task: Task, number: number): Promise<void> => {
+  const stop = { ...context.stop, soon: AbortSignal.any([context.stop.soon, failure.signal]) };
+  const attempt = async (task: EvalTask, number: number): Promise<void> => {
     if (run.results.trials.some((trial) => trial.task === task.name && trial.number === number)) return;
     stop.soon.throwIfAborted();
     assertAffordable(run.results, budget);
-    await runTrial(run, task, number, { ...services, stop });
+    await runTrial(run, task, number, { ...context, stop });
   };
   // Round by round, so that a run that is cut short has still seen every task.
   const rounds = Array.from({ length: trials }, (_, index) => suite.tasks.map((task) => ({ task, number: index + 1 })));
@@ -82,14 +74,14 @@ function assertAffordable(results: Results, budget = Number.POSITIVE_INFINITY): 
   throw new LhaError(cause, "Start a new run with a higher --budget.", Exit.budgetSpent);
 }
 
-function withWayOn({ message, hint, exitCode }: LhaError, { name, results }: Run): LhaError {
+function withWayOn({ message, hint, exitCode }: LhaError, { name, results }: EvalRun): LhaError {
   const kept = `The run is kept, with ${plural(results.trials.length, "finished trial")} (lha eval show ${name}).`;
   const again = exitCode === Exit.budgetSpent ? "" : ` To go on, run the same command with --name ${name}`;
   const ownHint = exitCode === Exit.interrupted || exitCode === Exit.terminated ? "" : `${hint}\n`;
   return new LhaError(message, `${ownHint}${kept}${again}`, exitCode);
 }
 
-function openRun(batch: Batch, settings: Settings): Run {
+function openRun(batch: Batch, settings: Settings): EvalRun {
   const { suite, dir, trials } = batch;
   const setup = setupOf(batch, settings);
   const fresh: Results = {

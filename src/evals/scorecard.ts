@@ -2,13 +2,13 @@ import { Exit } from "../platform/errors.ts";
 import type { Scorecard, Scores } from "../views/eval/scorecard.ts";
 import { readLabels } from "./labels.ts";
 import { eachMetric, measure, spreadOf, sum } from "./metrics.ts";
-import { type Results, type Run, spentOn, type Trial, trialName } from "./results.ts";
+import { type EvalRun, type Results, spentOn, type Trial, trialName } from "./results.ts";
 
 /** From this score up, the judge counts as calling a session good. */
 const GOOD_SCORE = 4;
 
 /** Derives a run's scores from its trials. Only the trials are stored, so the two cannot disagree. */
-export function scoreRun(run: Run): Scorecard {
+export function scoreRun(run: EvalRun): Scorecard {
   const { results } = run;
   const { trials, setup } = results;
   const tasks = [...trialsByTask(results)];

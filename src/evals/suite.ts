@@ -15,10 +15,10 @@ import { isDependencyPath } from "../workspace/dependencies.ts";
 export interface EvalSuite {
   name: string;
   dir: string;
-  tasks: Task[];
+  tasks: EvalTask[];
 }
 
-export interface Task extends z.infer<typeof limitsSchema> {
+export interface EvalTask extends z.infer<typeof limitsSchema> {
   name: string;
   dir: string;
   prompt?: string;
@@ -58,11 +58,11 @@ export function readEvalSuite(cwd: string, path: string, only: readonly string[]
 }
 
 /** The feature of the starting plan that a hidden check is for: `F001` and `F001.blank` are for F001. */
-export function featureOf(check: string, { features = [] }: Task): string | undefined {
+export function featureOf(check: string, { features = [] }: EvalTask): string | undefined {
   return features.includes(check) ? check : features.find((id) => check.replace(/\.[^.]*$/, "") === id);
 }
 
-function inTask(suiteDir: string, name: string): Task {
+function inTask(suiteDir: string, name: string): EvalTask {
   try {
     return readTask(name, realpathSync(join(suiteDir, name)));
   } catch (error) {
@@ -70,7 +70,7 @@ function inTask(suiteDir: string, name: string): Task {
   }
 }
 
-function readTask(name: string, dir: string): Task {
+function readTask(name: string, dir: string): EvalTask {
   const prompt = readUserText(join(dir, "prompt.md"), MAX_PROMPT_BYTES)?.trim() || undefined;
   const start = isFolder(join(dir, "start")) ? realpathSync(join(dir, "start")) : undefined;
   if (start) readConfig(start);

@@ -7,9 +7,9 @@ import { unmarked, type WireBlock, type WireRequest } from "./wire.ts";
 /** Each role is known by the tool that ends its work. */
 const ROLES = { verdict: "reviewer", submit: "coder", finish_setup: "initializer" } as const;
 
-export type Role = (typeof ROLES)[keyof typeof ROLES] | "other";
+export type RequestRole = (typeof ROLES)[keyof typeof ROLES] | "other";
 
-export function roleOf({ tools = [] }: WireRequest): Role {
+export function roleOf({ tools = [] }: WireRequest): RequestRole {
   return Object.entries(ROLES).find(([ending]) => tools.some(({ name }) => name === ending))?.[1] ?? "other";
 }
 

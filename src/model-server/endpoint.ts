@@ -10,10 +10,14 @@ export interface Endpoint {
   close(): Promise<void>;
 }
 
-export type Answer = (request: WireRequest, response: ServerResponse, incoming: IncomingMessage) => Promise<void>;
+export type MessagesHandler = (
+  request: WireRequest,
+  response: ServerResponse,
+  incoming: IncomingMessage,
+) => Promise<void>;
 
 /** Serves `POST /v1/messages` on loopback. Port 0 takes a free one. */
-export async function serveMessages(answer: Answer, port = 0): Promise<Endpoint> {
+export async function serveMessages(answer: MessagesHandler, port = 0): Promise<Endpoint> {
   const server = createServer({ noDelay: true, keepAliveTimeout: 60_000 }, (incoming, response) => {
     handle(answer, incoming, response).catch((error: unknown) => {
       sendError(response, 400, "invalid_request_error", messageOf(error));
@@ -38,7 +42,7 @@ export function sendError(
   else response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify({ type: "error", error }));
 }
 
-async function handle(answer: Answer, incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+async function handle(answer: MessagesHandler, incoming: IncomingMessage, response: ServerResponse): Promise<void> {
   // A page in a browser can reach loopback too, and always says where it is from.
   if (incoming.headers.origin) return sendError(response, 403, "permission_error", "Web pages are not served.");
   if (incoming.method !== "POST" || incoming.url?.split("?")[0] !== "/v1/messages") {

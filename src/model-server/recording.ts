@@ -4,7 +4,7 @@ import { z } from "zod";
 import { LhaError } from "../platform/errors.ts";
 import { readUserText } from "../platform/files.ts";
 import { assertKnownFormat, parseStrictJson } from "../platform/json.ts";
-import { prefixKeys, type Role, roleOf, streamOf } from "./answer.ts";
+import { prefixKeys, type RequestRole, roleOf, streamOf } from "./answer.ts";
 import { PromptCache } from "./cache.ts";
 import { type Endpoint, sendError, serveMessages } from "./endpoint.ts";
 import type { WrittenReply } from "./reply-format.ts";
@@ -47,7 +47,7 @@ export async function serveRecording(file: string): Promise<Endpoint> {
 }
 
 /** Starts a recording, or goes on with one. It is JSON Lines: a header, then a reply a line. */
-export function openRecording(file: string): (role: Role, reply: WrittenReply) => void {
+export function openRecording(file: string): (role: RequestRole, reply: WrittenReply) => void {
   const append = (value: object): void => appendFileSync(file, `${JSON.stringify(value)}\n`);
   const text = readUserText(file, MAX_BYTES, file);
   mkdirSync(dirname(file), { recursive: true });

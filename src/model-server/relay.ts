@@ -88,7 +88,7 @@ function exchangeFor(dir: string, exchanges: Exchange[], request: WireRequest): 
   return exchange;
 }
 
-/** Waits for a well-formed reply file, or until the client hangs up. A malformed one is set aside and explained. */
+/** Waits for a well-formed reply file, or until the client hangs up. A malformed one is renamed and explained. */
 async function replyTo(dir: string, exchange: Exchange, response: ServerResponse): Promise<WrittenReply | undefined> {
   const file = exchangeFile(dir, exchange, "reply.txt");
   const problemFile = exchangeFile(dir, exchange, "problem.txt");

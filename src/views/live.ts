@@ -1,4 +1,4 @@
-import { createLogUpdate } from "log-update";
+import { createRequire } from "node:module";
 import { maskSecrets } from "../platform/secrets.ts";
 import { printable } from "../platform/text.ts";
 import type { EventOf, TraceEvent } from "../trace/events.ts";
@@ -6,11 +6,18 @@ import { Activity } from "./activity.ts";
 import { colorsFor } from "./colors.ts";
 import { jsonLine } from "./json-line.ts";
 import { blockLines, logLine } from "./live-lines.ts";
-import type { View } from "./view.ts";
+
+const require = createRequire(import.meta.url);
 
 const FRAME_MS = 200;
 const PROGRESS_EVERY_MS = 10_000;
 const FEW_ITEMS = 20;
+
+/** Something that shows or sends events as they happen. Several sessions may be heard at once. */
+export interface View {
+  listener(event: TraceEvent): void;
+  close(): Promise<void>;
+}
 
 export interface LiveOptions {
   json: boolean;
@@ -65,6 +72,8 @@ export function liveView(options: LiveOptions, screen: NodeJS.WriteStream = proc
 }
 
 function liveBlock(screen: NodeJS.WriteStream, running: Map<string, Activity>) {
+  // It is slow to load, and only a terminal needs it.
+  const { createLogUpdate } = require("log-update") as typeof import("log-update");
   // Hiding the cursor would install signal handlers, and leave it hidden after a kill.
   const update = createLogUpdate(screen, { showCursor: true });
   const colors = colorsFor(screen);

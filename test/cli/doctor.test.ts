@@ -5,6 +5,7 @@ import { makeRecord } from "../../src/project/records.ts";
 import { lha } from "../support/lha.ts";
 import { scratch, scratchEnv } from "../support/scratch.ts";
 import { startStandIn } from "../support/stand-in.ts";
+import { lhaInProcess } from "./in-process.ts";
 
 async function modelEnv() {
   const model = await startStandIn(() => ({ text: "OK" }));
@@ -30,7 +31,7 @@ test("each part that is needed and missing gets its fix, and the exit is 2", asy
   const path = scratch({ bwrap: "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2\nexit 1\n" });
   chmodSync(join(path, "bwrap"), 0o755);
   const env = scratchEnv({ ...unusableCache(), ANTHROPIC_API_KEY: undefined, LHA_BROWSER: "/nonexistent", PATH: path });
-  const { exitCode, stdout } = await lha(scratch(), ["doctor", "--json"], env);
+  const { exitCode, stdout } = await lhaInProcess(scratch(), ["doctor", "--json"], env);
   const failed = (name: string, fix: string) => ({ name, state: "failed", fix: expect.stringContaining(fix) });
   expect(exitCode).toBe(2);
   expect(JSON.parse(stdout).findings.slice(0, 4)).toMatchObject([
@@ -57,7 +58,7 @@ test("memory that is degraded or behind, and a sandbox that is off, are only war
     ".lha/sessions/s1.json": JSON.stringify(record),
   });
   const model = await modelEnv();
-  const { exitCode, stdout } = await lha(
+  const { exitCode, stdout } = await lhaInProcess(
     dir,
     ["doctor"],
     scratchEnv({ ...model, ...unusableCache(), LHA_SANDBOX: "off" }),

@@ -1,9 +1,12 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, expect, test } from "vitest";
-import { closeAll, embeddingService, hosted, project, recordFiles, serve } from "../memory/support.ts";
+import { afterAll, expect, onTestFinished, test } from "vitest";
+import { leaseLite } from "../../src/memory/milvus/lite.ts";
+import { readSettings } from "../../src/platform/settings.ts";
+import { closeAll, contextOf, embeddingService, hosted, project, recordFiles, serve } from "../memory/support.ts";
 import { commitAll, lha, userGit } from "../support/lha.ts";
 import { scratch, scratchEnv } from "../support/scratch.ts";
+import { lhaInProcess } from "./in-process.ts";
 
 afterAll(closeAll);
 
@@ -23,7 +26,9 @@ test("what is added and forgotten is committed, and outlives the index", async (
   const env = scratchEnv({ ...(await embeddingService()).env, SHOP_TOKEN: "hunter2-hunter2" });
   const dir = project("chat", { ...hosted("words"), ...recordFiles({ lessons: [JWT] }) });
   commitAll(dir);
-  const memory = async (...args: string[]) => (await lha(dir, ["memory", ...args], env)).stdout;
+  const lease = await leaseLite(contextOf(readSettings(env, dir)));
+  onTestFinished(lease.release);
+  const memory = async (...args: string[]) => (await lhaInProcess(dir, ["memory", ...args], env)).stdout;
 
   expect(await memory("add", "Staging tokens look like hunter2-hunter2", "--feature", "F001")).toMatch(/^Remembered/);
   const [, id] = /^(\w{12}) {2}lesson\n {4}JWT/m.exec(await memory("search", "tokens")) ?? [];
@@ -42,23 +47,23 @@ test("with no Python, no hub and no git, notes work as text and each command giv
   const hub = await serve((_, response) => response.writeHead(503).end());
   const env = scratchEnv({ PATH: scratch(), XDG_CACHE_HOME: scratch(), HF_ENDPOINT: hub });
   const dir = project("chat", {});
-  const added = await lha(dir, ["memory", "add", "Prices are \u001b[2Jinteger cents"], env);
+  const added = await lhaInProcess(dir, ["memory", "add", "Prices are \u001b[2Jinteger cents"], env);
   expect(added).toMatchObject({
     exitCode: 0,
     stderr: expect.stringMatching(/text search.*Python 3\.10.*HTTP 503.*Install Python.*HF_ENDPOINT/),
   });
-  const { engine, hits } = JSON.parse((await lha(dir, ["memory", "search", "price", "--json"], env)).stdout);
+  const { engine, hits } = JSON.parse((await lhaInProcess(dir, ["memory", "search", "price", "--json"], env)).stdout);
   expect([engine, hits[0].text]).toEqual(["text", "Prices are [2Jinteger cents"]);
-  expect(await lha(dir, ["memory", "reindex"], env)).toMatchObject({
+  expect(await lhaInProcess(dir, ["memory", "reindex"], env)).toMatchObject({
     exitCode: 2,
     stderr: expect.stringContaining("Python"),
   });
-  const unknown = await lha(dir, ["memory", "forget", hits[0].id, "0123456789ab"], env);
+  const unknown = await lhaInProcess(dir, ["memory", "forget", hits[0].id, "0123456789ab"], env);
   expect(unknown).toMatchObject({
     exitCode: 2,
     stderr: expect.stringContaining('no entry with the id "0123456789ab"'),
   });
-  await lha(dir, ["memory", "forget", hits[0].id], env);
+  await lhaInProcess(dir, ["memory", "forget", hits[0].id], env);
   expect(JSON.parse(readFileSync(join(dir, ".lha/memory.json"), "utf8"))).toMatchObject({ format: 1, notes: [] });
 });
 
@@ -69,7 +74,7 @@ test.each([
   [["add", "x"], { ".lha/memory.json": '{"format": 2}' }, "Upgrade lha"],
 ])("bad input %# changes nothing", async (args, files, message) => {
   const dir = project("chat", files);
-  const result = await lha(dir, ["memory", ...args]);
+  const result = await lhaInProcess(dir, ["memory", ...args]);
   expect(result).toMatchObject({ exitCode: 2, stdout: "", stderr: expect.stringContaining(message) });
   expect(existsSync(join(dir, ".lha"))).toBe(Object.keys(files).length > 0);
 });

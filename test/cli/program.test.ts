@@ -8,6 +8,7 @@ import { packagePath, packageVersion } from "../../src/platform/paths.ts";
 import { feature, projectDir } from "../project/fixtures.ts";
 import { BIN, lha } from "../support/lha.ts";
 import { scratch, scratchEnv } from "../support/scratch.ts";
+import { lhaInProcess } from "./in-process.ts";
 
 const COMMANDS = readdirSync(packagePath("src/cli/commands")).map((file) => basename(file, ".ts"));
 
@@ -45,7 +46,7 @@ test("a command's help has its options and an example, either way round", async 
   expect(word.stdout).toBe(flag.stdout);
 });
 
-test.concurrent.each([
+test.each([
   [[], "Usage: lha"],
   [["stats"], "Did you mean status?"],
   [["status", "--jsno"], "Did you mean --json?"],
@@ -53,7 +54,7 @@ test.concurrent.each([
   [["-C", "missing", "status"], "-C missing: no such folder"],
   [["-C", "file/below", "status"], "-C file/below: no such folder"],
 ])("%j is exit 2, with no stack", async (args, message) => {
-  const { exitCode, stdout, stderr } = await lha(scratch({ file: "" }), args);
+  const { exitCode, stdout, stderr } = await lhaInProcess(scratch({ file: "" }), args);
   expect({ exitCode, stdout }).toEqual({ exitCode: 2, stdout: "" });
   expect(stderr).toContain(message);
   expect(stderr).not.toMatch(/^\s+at /m);

@@ -9,10 +9,15 @@ import { scratch, scratchEnv, writeFiles } from "../support/scratch.ts";
 import { openPage } from "../views/browser.ts";
 import { HOSTILE, KEY } from "../views/events.ts";
 import { noise, sampleProject, sessionId, writeRecord } from "../views/sample.ts";
+import { lhaInProcess } from "./in-process.ts";
 
 async function report(dir: string, env = scratchEnv()) {
   const file = join(scratch(), "new folder", "report.html");
-  expect(await lha(dir, ["report", "--out", file], env)).toMatchObject({ exitCode: 0, stdout: file, stderr: "" });
+  expect(await lhaInProcess(dir, ["report", "--out", file], env)).toMatchObject({
+    exitCode: 0,
+    stdout: file,
+    stderr: "",
+  });
   return { file, url: pathToFileURL(file).href };
 }
 
@@ -130,7 +135,11 @@ test("text from the project or the model stays text, and secrets stay out", asyn
 });
 
 test("with no traces and no git, the records still tell the story", async () => {
-  const { stdout } = await lha(sampleProject({ features: 5, passing: 2, traces: false }), ["report", "--out", "-"]);
+  const { stdout } = await lhaInProcess(sampleProject({ features: 5, passing: 2, traces: false }), [
+    "report",
+    "--out",
+    "-",
+  ]);
   for (const words of [
     "Features passing",
     "The check covers every step.",
@@ -170,6 +179,6 @@ test.each([
   [FILES.plan, /one of the project's own files/],
   [".gitignore/report.html", /cannot write .*report.html/],
 ])("--out %s is refused", async (out, cause) => {
-  const result = await lha(sampleProject({ features: 1, passing: 0 }), ["report", "--out", out]);
+  const result = await lhaInProcess(sampleProject({ features: 1, passing: 0 }), ["report", "--out", out]);
   expect(result).toMatchObject({ exitCode: 2, stderr: expect.stringMatching(cause) });
 });

@@ -8,6 +8,7 @@ import { traceFile } from "../../src/trace/read.ts";
 import { lha } from "../support/lha.ts";
 import { scratch, scratchEnv } from "../support/scratch.ts";
 import { HOSTILE, KEY, result, sessionBodies, stamped, traceText, writeTrace } from "../views/events.ts";
+import { lhaInProcess } from "./in-process.ts";
 
 const [OLD, NEW] = ["20260301-220000000-aaaa", "20260301-230000000-bbbb"];
 
@@ -47,8 +48,8 @@ test("shows the last session's steps, with subagents gathered and the reviewer i
 test("a session is named by a feature, or by the start or end of its id, and --list shows them all", async () => {
   const dir = project();
   for (const name of ["f002", "20260301-22", "aaaa"])
-    expect((await lha(dir, ["trace", name])).stdout).toMatch(/^F002 Rename/);
-  expect((await lha(dir, ["trace", "--list"])).stdout.split("\n")).toEqual([
+    expect((await lhaInProcess(dir, ["trace", name])).stdout).toMatch(/^F002 Rename/);
+  expect((await lhaInProcess(dir, ["trace", "--list"])).stdout.split("\n")).toEqual([
     `${OLD}  passed       $0.14  F002 Rename a room`,
     `${NEW}  passed       $0.14  F001 Send a message`,
   ]);
@@ -57,29 +58,29 @@ test("a session is named by a feature, or by the start or end of its id, and --l
 test("a long result keeps its start and end, and --full all of it", async () => {
   const output = Array.from({ length: 100 }, (_, line) => `line ${line}`).join("\n");
   const dir = project({ [NEW]: [result("main", 1, "bash", output)] });
-  expect((await lha(dir, ["trace"])).stdout).toMatch(/line 7\n +… 88 more lines.*\n +line 96/);
-  expect((await lha(dir, ["trace", "--full"])).stdout).toContain("line 50");
+  expect((await lhaInProcess(dir, ["trace"])).stdout).toMatch(/line 7\n +… 88 more lines.*\n +line 96/);
+  expect((await lhaInProcess(dir, ["trace", "--full"])).stdout).toContain("line 50");
 });
 
 test("--step shows what the model was sent, and nothing later", async () => {
   const dir = project();
-  const { stdout } = await lha(dir, ["trace", "--step", "2"]);
+  const { stdout } = await lhaInProcess(dir, ["trace", "--step", "2"]);
   expect(stdout).toMatch(
     /bash: Runs a command.*You are the coder.*Build this.*\[call call-1\].*\[error call-1\]\nexit 1/s,
   );
   expect(stdout).not.toContain("wait_for_subagents");
-  const request = JSON.parse((await lha(dir, ["trace", "--step", "2", "--json"])).stdout);
+  const request = JSON.parse((await lhaInProcess(dir, ["trace", "--step", "2", "--json"])).stdout);
   expect(request.messages.map(({ role }: { role: string }) => role)).toEqual(["user", "assistant", "user"]);
 });
 
 test("--json gives the events as they happened", async () => {
-  const { stdout } = await lha(project(), ["trace", "--json"]);
+  const { stdout } = await lhaInProcess(project(), ["trace", "--json"]);
   expect(stdout.split("\n").map((line) => JSON.parse(line))).toEqual(stamped(NEW, sessionBodies()));
 });
 
 test.each([[[]], [["--json"]], [["--step", "2"]]])("%j shows no secret and no control character", async (args) => {
   const dir = project({ [NEW]: sessionBodies("F001", `${KEY} hunter2222 ${HOSTILE}`) });
-  const { stdout } = await lha(dir, ["trace", ...args], scratchEnv({ DB_PASSWORD: "hunter2222" }));
+  const { stdout } = await lhaInProcess(dir, ["trace", ...args], scratchEnv({ DB_PASSWORD: "hunter2222" }));
   expect(stdout).toContain("[masked] [masked] <img");
   expect(stdout).not.toMatch(/sk-ant|hunter|(?!\n)[\p{Cc}\u202e]/u);
 });
@@ -100,7 +101,10 @@ describe("--follow", () => {
   });
 
   test("does not wait for a session that was killed", async () => {
-    const { stdout, stderr } = await lha(project({ [NEW]: sessionBodies().slice(0, 5) }), ["trace", "--follow"]);
+    const { stdout, stderr } = await lhaInProcess(project({ [NEW]: sessionBodies().slice(0, 5) }), [
+      "trace",
+      "--follow",
+    ]);
     expect(stdout).toContain("step 1");
     expect(stderr).toContain("No lha is running it");
   });
@@ -112,7 +116,7 @@ test.each([
   [["--step", "8"], /has 7 steps, so there is no step 8/],
   [["--step", "0"], /Expected a whole number/],
 ])("%j is refused with its cause", async (args, cause) => {
-  expect(await lha(project(), ["trace", ...args])).toMatchObject({
+  expect(await lhaInProcess(project(), ["trace", ...args])).toMatchObject({
     exitCode: 2,
     stdout: "",
     stderr: expect.stringMatching(cause),
@@ -120,7 +124,7 @@ test.each([
 });
 
 test("a fresh clone says why it has no traces", async () => {
-  expect(await lha(project({}), ["trace"])).toMatchObject({
+  expect(await lhaInProcess(project({}), ["trace"])).toMatchObject({
     exitCode: 2,
     stderr: expect.stringContaining("stay on the machine"),
   });

@@ -11,6 +11,7 @@ import { writeFiles } from "../support/scratch.ts";
 import { openPage } from "../views/browser.ts";
 import { HOSTILE, sessionBodies, writeTrace } from "../views/events.ts";
 import { checkText, sampleProject, sessionId, writeRecord } from "../views/sample.ts";
+import { lhaInProcess } from "./in-process.ts";
 
 async function serve(dir: string) {
   const server = lha(dir, ["ui", "--port", "0"]);
@@ -103,6 +104,6 @@ test("it is read-only, answers only to loopback names, serves no other file, and
   for (const path of ["/feature_list.json", `${images}/trace.jsonl`, `${images}/../../../config.json`, "/images/%/%"]) {
     expect((await ask(url, path)).status).toBe(404);
   }
-  const second = await lha(dir, ["ui", "--port", port]);
+  const second = await lhaInProcess(dir, ["ui", "--port", port]);
   expect(second).toMatchObject({ exitCode: 2, stderr: expect.stringContaining(`port ${port}: it is in use`) });
 });

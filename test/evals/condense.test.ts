@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { condense } from "../../src/evals/condense.ts";
+import { condense } from "../../src/evals/judge.ts";
 import type { TraceEvent } from "../../src/trace/events.ts";
 
 const AT = { session: "s", t: 0 };

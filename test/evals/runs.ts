@@ -1,4 +1,4 @@
-import type { Results, Run, Trial } from "../../src/evals/results.ts";
+import type { EvalRun, Results, Trial } from "../../src/evals/results.ts";
 import { scratch } from "../support/scratch.ts";
 
 /** A trial whose checks are letters: p passed, f failed, and a capital where lha vouched for it. */
@@ -27,7 +27,7 @@ export function trial(task: string, number: number, checks: string, fields: Part
   };
 }
 
-export function runOf(name: string, trials: Trial[], setup: Partial<Results["setup"]> = {}): Run {
+export function runOf(name: string, trials: Trial[], setup: Partial<Results["setup"]> = {}): EvalRun {
   const tasks = Object.fromEntries(trials.map(({ task }) => [task, { digest: task, budget_usd: 10 }]));
   const results: Results = {
     format: 1,

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { prepareProject } from "../../src/evals/start.ts";
-import { featureOf, readEvalSuite, type Task } from "../../src/evals/suite.ts";
+import { prepareProject } from "../../src/evals/project.ts";
+import { type EvalTask, featureOf, readEvalSuite } from "../../src/evals/suite.ts";
 import { readVariant } from "../../src/evals/variant.ts";
 import { readConfig } from "../../src/project/config.ts";
 import { commitAll, userGit } from "../support/lha.ts";
@@ -14,7 +14,7 @@ const PLAN = JSON.stringify(
   ["1", "1.2"].map((id) => ({ id, description: `Part ${id}`, steps: ["Try"], passes: false })),
 );
 
-const taskIn = (dir: string) => readEvalSuite(dir, ".").tasks[0] as Task;
+const taskIn = (dir: string) => readEvalSuite(dir, ".").tasks[0] as EvalTask;
 
 test.each([
   [{ "notes/a.txt": "" }, "holds no task"],

@@ -3,9 +3,9 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { runAgent } from "../../src/agent/agent.ts";
+import { nextRequest, sendReply } from "../../src/model-server/mailbox.ts";
 import { serveRecording } from "../../src/model-server/recording.ts";
 import { type RelayOptions, serveRelay } from "../../src/model-server/relay.ts";
-import { nextRequest, sendReply } from "../../src/model-server/turns.ts";
 import { LhaError } from "../../src/platform/errors.ts";
 import { DONE, png, sessionAt, submit, tool } from "../agent/harness.ts";
 import { lha } from "../support/lha.ts";
@@ -71,7 +71,7 @@ test("a request that comes again, also to a restarted relay, is asked and record
   expect(readFileSync(record, "utf8").trim().split("\n")).toHaveLength(2);
 });
 
-test("a malformed reply file is set aside and explained, and the request waits on", async () => {
+test("a malformed reply file is renamed and explained, and the request waits on", async () => {
   const { url, dir } = await relay();
   const outcome = sessionAt(url).run();
   await nextRequest(dir, "main", () => true);

@@ -2,7 +2,7 @@
 import { randomBytes } from "node:crypto";
 import type { ServerResponse } from "node:http";
 import { setTimeout as delay } from "node:timers/promises";
-import { type Role, roleOf } from "../../src/model-server/answer.ts";
+import { type RequestRole, roleOf } from "../../src/model-server/answer.ts";
 import { PromptCache, promptBlocks, tokensIn } from "../../src/model-server/cache.ts";
 import { sendError, serveMessages } from "../../src/model-server/endpoint.ts";
 import { framesOf, STREAM_HEADERS } from "../../src/model-server/sse.ts";
@@ -13,7 +13,7 @@ import { signedThinking } from "./stand-in-thinking.ts";
 
 export interface StandInRequest {
   body: WireRequest & Record<string, unknown>;
-  role: Role;
+  role: RequestRole;
   tools: string[];
   system: string;
   /** Assistant messages so far. It starts again from 0 after a compaction. */

@@ -3,10 +3,11 @@ import { Argument, type Command, InvalidArgumentError } from "commander";
 import { compareRuns } from "../../evals/compare.ts";
 import { judgeRun, readRubric } from "../../evals/judge.ts";
 import { labelSession, listSessions } from "../../evals/labels.ts";
-import { findRun, listRuns, type Run, spentOn } from "../../evals/results.ts";
-import { runBatch, type Services } from "../../evals/run.ts";
+import { type EvalRun, findRun, listRuns, spentOn } from "../../evals/results.ts";
+import { runBatch } from "../../evals/run.ts";
 import { scoreRun } from "../../evals/scorecard.ts";
 import { readEvalSuite } from "../../evals/suite.ts";
+import type { EvalContext } from "../../evals/trial.ts";
 import { readVariant } from "../../evals/variant.ts";
 import { Exit, type ExitCode, LhaError } from "../../platform/errors.ts";
 import { readSettings } from "../../platform/settings.ts";
@@ -21,7 +22,7 @@ import { withNotices } from "../../views/notices.ts";
 import { addExamples, type Define, type Invocation, positiveNumber, wholeNumber } from "../command.ts";
 import { watchInterrupts } from "../interrupts.ts";
 
-interface Flags {
+interface EvalFlags {
   out: string;
   json?: boolean;
   trials: number;
@@ -39,7 +40,7 @@ interface Flags {
   note?: string;
 }
 
-type Handler = (invocation: Invocation, flags: Flags, ...args: string[]) => Promise<void> | void;
+type Handler = (invocation: Invocation, flags: EvalFlags, ...args: string[]) => Promise<void> | void;
 
 const JUDGE_USD = 5;
 
@@ -47,7 +48,7 @@ export const define: Define = (command, action) => {
   // Commander gives an option that two levels share to the upper one, so a handler gets those of both.
   const bind = (to: Command, handler: Handler, ...examples: string[]): void => {
     const start = async (invocation: Invocation): Promise<ExitCode> => {
-      const flags = to.optsWithGlobals<Flags>();
+      const flags = to.optsWithGlobals<EvalFlags>();
       await handler(invocation, { ...flags, out: resolve(invocation.cwd, flags.out) }, ...to.args);
       return Exit.done;
     };
@@ -94,40 +95,40 @@ function addJudgeFlags(command: Command): Command {
     .option("--rubric <file>", "the judge's rubric (default: the suite's rubric.md, else lha's own)");
 }
 
-async function evaluate(invocation: Invocation, flags: Flags, path: string): Promise<void> {
+async function evaluate(invocation: Invocation, flags: EvalFlags, path: string): Promise<void> {
   const { trials, jobs, budget, judgeModel } = flags;
   const at = (file: string | undefined): string | undefined => file && resolve(invocation.cwd, file);
   const suite = readEvalSuite(invocation.cwd, path, flags.task);
   const rubric = flags.judge || judgeModel || flags.rubric ? readRubric(suite.dir, at(flags.rubric)) : undefined;
   const name = flags.name ?? `${suite.name}-${timeStamp()}`;
-  const run = await withEvalServices(invocation, async (services) => {
-    const model = flags.model ?? services.settings.model;
+  const run = await withEvalContext(invocation, async (context) => {
+    const model = flags.model ?? context.settings.model;
     const variant = readVariant({ model, config: at(flags.config), roles: at(flags.roles) });
-    const run = await runBatch({ suite, variant, dir: join(flags.out, name), trials, jobs, budget }, services);
+    const run = await runBatch({ suite, variant, dir: join(flags.out, name), trials, jobs, budget }, context);
     const left = budget === undefined ? JUDGE_USD : budget - spentOn(run.results);
-    return rubric ? judgeRun(run, { rubric, model: judgeModel, budget: left }, services) : run;
+    return rubric ? judgeRun(run, { rubric, model: judgeModel, budget: left }, context) : run;
   });
   printScores(run, flags);
 }
 
-function show({ cwd }: Invocation, flags: Flags, name?: string): void {
+function show({ cwd }: Invocation, flags: EvalFlags, name?: string): void {
   printScores(findRun(cwd, flags.out, name), flags);
 }
 
-function compare({ cwd }: Invocation, { out, json }: Flags, a: string, b: string): void {
+function compare({ cwd }: Invocation, { out, json }: EvalFlags, a: string, b: string): void {
   const comparison = compareRuns(findRun(cwd, out, a), findRun(cwd, out, b));
   print(json, comparison, renderComparison(comparison, colorsFor(process.stdout)));
 }
 
-async function judge(invocation: Invocation, flags: Flags, name?: string): Promise<void> {
+async function judge(invocation: Invocation, flags: EvalFlags, name?: string): Promise<void> {
   const { cwd } = invocation;
   const run = findRun(cwd, flags.out, name);
   const rubric = readRubric(run.results.suite.dir, flags.rubric && resolve(cwd, flags.rubric));
   const options = { rubric, model: flags.judgeModel, budget: flags.budget ?? JUDGE_USD };
-  printScores(await withEvalServices(invocation, (services) => judgeRun(run, options, services)), flags);
+  printScores(await withEvalContext(invocation, (context) => judgeRun(run, options, context)), flags);
 }
 
-async function label({ cwd }: Invocation, flags: Flags, session?: string, mark?: string): Promise<void> {
+async function label({ cwd }: Invocation, flags: EvalFlags, session?: string, mark?: string): Promise<void> {
   const { out, json, run, note } = flags;
   if (session === undefined) {
     const entries = listSessions(findRun(cwd, out, run));
@@ -143,7 +144,7 @@ async function label({ cwd }: Invocation, flags: Flags, session?: string, mark?:
   print(json, entry, renderTraces([entry]));
 }
 
-function withEvalServices<T>({ cwd, env }: Invocation, work: (services: Services) => Promise<T>): Promise<T> {
+function withEvalContext<T>({ cwd, env }: Invocation, work: (context: EvalContext) => Promise<T>): Promise<T> {
   const settings = readSettings(env, tryFindProject(cwd) ?? cwd);
   return withNotices(env, (notify) => {
     const { stop, release } = watchInterrupts((message) => notify({ type: "warning", message }));
@@ -151,7 +152,7 @@ function withEvalServices<T>({ cwd, env }: Invocation, work: (services: Services
   });
 }
 
-function printScores(run: Run, { json }: Flags): void {
+function printScores(run: EvalRun, { json }: EvalFlags): void {
   const card = scoreRun(run);
   print(json, card, renderScorecard(card, colorsFor(process.stdout)));
 }

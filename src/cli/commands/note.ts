@@ -7,13 +7,13 @@ import { type Note, readNotes } from "../../project/notes.ts";
 import { findProject } from "../../project/project.ts";
 import { addExamples, type Define, type Invocation, wholeNumber } from "../command.ts";
 
-interface Options {
+interface NoteFlags {
   list?: boolean;
   remove?: number;
   json?: boolean;
 }
 
-type Request = { add: string } | { remove: number } | "list";
+type NoteRequest = { add: string } | { remove: number } | "list";
 
 export const define: Define = (command, action) => {
   command
@@ -25,7 +25,7 @@ export const define: Define = (command, action) => {
   addExamples(command, 'lha note "use Tailwind"', "lha note --list", "lha note --remove 1");
 };
 
-async function note({ cwd, env }: Invocation, words: string[], options: Options): Promise<ExitCode> {
+async function note({ cwd, env }: Invocation, words: string[], options: NoteFlags): Promise<ExitCode> {
   const request = parseRequest(words, options);
   const dir = findProject(cwd);
   let text: string;
@@ -40,7 +40,7 @@ async function note({ cwd, env }: Invocation, words: string[], options: Options)
   return Exit.done;
 }
 
-function parseRequest(words: string[], { list, remove }: Options): Request {
+function parseRequest(words: string[], { list, remove }: NoteFlags): NoteRequest {
   if ([words.length > 0, list, remove].filter(Boolean).length > 1) {
     throw new LhaError("a text, --list and --remove do not go together", "Give one of them at a time.");
   }

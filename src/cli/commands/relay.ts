@@ -3,10 +3,9 @@ import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { Option } from "commander";
-import { FOLDERS, type Folder, readExchanges, relayLock } from "../../model-server/mailbox.ts";
+import { FOLDERS, type Folder, nextRequest, readExchanges, relayLock, sendReply } from "../../model-server/mailbox.ts";
 import { type RelayOptions, serveRelay } from "../../model-server/relay.ts";
 import { REPLY_FORMAT } from "../../model-server/reply-format.ts";
-import { nextRequest, sendReply } from "../../model-server/turns.ts";
 import { Exit, type ExitCode, LhaError } from "../../platform/errors.ts";
 import { decodeUserText } from "../../platform/files.ts";
 import { lockOwner, tryLock } from "../../platform/lock.ts";
@@ -18,7 +17,7 @@ import { abortOnSignals } from "../interrupts.ts";
 /** A shell may leave stdin open with nothing to come, and that must not hang. */
 const STDIN_MS = 2000;
 
-interface Options {
+interface RelayFlags {
   port?: number;
   record?: string;
   next?: Folder;
@@ -38,7 +37,7 @@ export const define: Define = (command, action) => {
     .option("--timeout <seconds>", "how long --next waits", positiveNumber, 300)
     .addHelpText("after", `\n${REPLY_FORMAT}`)
     .action(
-      action(async ({ cwd }, folder: string, { next, timeout, port, record }: Options) => {
+      action(async ({ cwd }, folder: string, { next, timeout, port, record }: RelayFlags) => {
         const dir = resolve(cwd, folder);
         if (statSync(dir, { throwIfNoEntry: false })?.isDirectory() === false) {
           throw new LhaError(`${folder} is not a folder`, "Name a new folder, or that of an earlier relay.");

@@ -16,13 +16,11 @@ import { spendOf } from "../../trace/spend.ts";
 import { colorsFor } from "../../views/colors.ts";
 import { jsonLine } from "../../views/json-line.ts";
 import { gatherAgents } from "../../views/nesting.ts";
-import { chooseTrace, summarizeTraces, summaryLine } from "../../views/trace/choice.ts";
-import { followTrace, stateOf } from "../../views/trace/follow.ts";
-import { requestText } from "../../views/trace/request.ts";
-import { Transcript } from "../../views/trace/transcript.ts";
+import { chooseTrace, followTrace, stateOf, summarizeTraces, summaryLine } from "../../views/trace/stored.ts";
+import { requestText, Transcript } from "../../views/trace/transcript.ts";
 import { addExamples, type Define, wholeNumber } from "../command.ts";
 
-interface Options {
+interface TraceFlags {
   step?: number;
   follow?: boolean;
   full?: boolean;
@@ -30,7 +28,7 @@ interface Options {
   json?: boolean;
 }
 
-interface Source {
+interface TraceSource {
   dir: string;
   tracesDir: string;
   secrets: string[];
@@ -45,7 +43,7 @@ export const define: Define = (command, action) => {
     .addOption(new Option("--list", "list the sessions that have a trace").conflicts(["step", "follow"]))
     .option("--json", "one event a line; with --step, the request")
     .action(
-      action(async ({ cwd, env }, name: string | undefined, options: Options) => {
+      action(async ({ cwd, env }, name: string | undefined, options: TraceFlags) => {
         // An interrupted `init` has a trace, but no plan yet.
         const dir = existsSync(join(cwd, FILES.traces)) ? cwd : findProject(cwd);
         const source = { dir, tracesDir: join(dir, FILES.traces), secrets: readSettings(env, dir).secrets };
@@ -57,7 +55,11 @@ export const define: Define = (command, action) => {
     );
 };
 
-async function showSession({ dir, tracesDir, secrets }: Source, session: string, options: Options): Promise<void> {
+async function showSession(
+  { dir, tracesDir, secrets }: TraceSource,
+  session: string,
+  options: TraceFlags,
+): Promise<void> {
   // `add` runs beside other sessions, without the project's lock.
   const needsNoLock = startOf(tracesDir, session)?.kind === "add";
   const isRunning = (): boolean => needsNoLock || lockOwner(join(dir, FILES.lock)) !== undefined;
@@ -78,7 +80,7 @@ async function showSession({ dir, tracesDir, secrets }: Source, session: string,
   process.stderr.write(`This session has not ended. ${next}\n`);
 }
 
-function showRequest({ tracesDir, secrets }: Source, session: string, step: number, options: Options): void {
+function showRequest({ tracesDir, secrets }: TraceSource, session: string, step: number, options: TraceFlags): void {
   const events = readTrace(tracesDir, session);
   const request = maskSecrets(requestAt(events, step), secrets);
   if (!request) {
@@ -91,7 +93,7 @@ function showRequest({ tracesDir, secrets }: Source, session: string, step: numb
   );
 }
 
-function showList({ tracesDir, secrets }: Source, options: Options): void {
+function showList({ tracesDir, secrets }: TraceSource, options: TraceFlags): void {
   const summaries = maskSecrets(summarizeTraces(tracesDir), secrets);
   for (const summary of summaries) process.stdout.write(`${options.json ? jsonLine(summary) : summaryLine(summary)}\n`);
   if (summaries.length === 0) process.stderr.write("This project has no traces.\n");

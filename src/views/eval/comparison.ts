@@ -3,7 +3,7 @@ import type { Colors } from "../colors.ts";
 import { table } from "../table.ts";
 import { COLUMNS, type Column, columnsToShow, type Score, showScore } from "./columns.ts";
 
-export interface Change {
+export interface MetricChange {
   a: Score;
   b: Score;
   /** B less A. */
@@ -15,7 +15,7 @@ export interface Change {
 }
 
 /** Two runs side by side, which is also what `--json` prints. */
-export interface Comparison {
+export interface RunComparison {
   a: string;
   b: string;
   trials: { a: number; b: number };
@@ -23,15 +23,15 @@ export interface Comparison {
   differences: { name: string; a: string; b: string }[];
   /** Tasks that only one ran, or that were edited between the two. */
   left_out: string[];
-  all: Record<Column, Change>;
-  tasks: { task: string; metrics: Record<Column, Pick<Change, "a" | "b">> }[];
+  all: Record<Column, MetricChange>;
+  tasks: { task: string; metrics: Record<Column, Pick<MetricChange, "a" | "b">> }[];
 }
 
 const TASK_COLUMNS: Column[] = ["pass_rate", "false_pass_rate", "usd_per_feature", "seconds_per_trial"];
 const VERDICTS = { better: "B is better", worse: "B is worse", noise: "could be chance", unknown: "" };
 const SHOWN_SETTING = 60;
 
-export function renderComparison(comparison: Comparison, c: Colors): string {
+export function renderComparison(comparison: RunComparison, c: Colors): string {
   const { a, b, trials, all, left_out } = comparison;
   const columns = columnsToShow(all.judge_score.a.value !== null || all.judge_score.b.value !== null);
   const paint = { better: c.green, worse: c.red, noise: String, unknown: String };
@@ -62,18 +62,18 @@ export function renderComparison(comparison: Comparison, c: Colors): string {
   ].join("\n");
 }
 
-function metricRow(column: Column, { a, b, change, p, verdict }: Change): string[] {
+function metricRow(column: Column, { a, b, change, p, verdict }: MetricChange): string[] {
   const { title, show } = COLUMNS[column];
   const signed = change === null ? "-" : `${change < 0 ? "-" : "+"}${show(Math.abs(change))}`;
   const chance = p === null ? "-" : p < 0.001 ? "<0.001" : p.toFixed(3);
   return [title, showScore(column, a), showScore(column, b), signed, chance, VERDICTS[verdict]];
 }
 
-function arrow(column: Column, sides: Pick<Change, "a" | "b">): string {
+function arrow(column: Column, sides: Pick<MetricChange, "a" | "b">): string {
   return [sides.a, sides.b].map(({ value }) => showScore(column, { value, spread: null })).join(" → ");
 }
 
-function differenceLines({ differences }: Comparison): string[] {
+function differenceLines({ differences }: RunComparison): string[] {
   if (differences.length === 0) return ["Both had the same settings."];
   const brief = (json: string): string => (json.length > SHOWN_SETTING ? `a text of ${json.length} characters` : json);
   return differences.map(({ name, a, b }) => `  ${oneLine(`${name}: ${brief(a)} → ${brief(b)}`)}`);

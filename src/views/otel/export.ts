@@ -6,7 +6,7 @@ import { codeOf, messageOf } from "../../platform/errors.ts";
 import { packageVersion } from "../../platform/paths.ts";
 import { maskSecrets } from "../../platform/secrets.ts";
 import { type Env, secretsIn } from "../../platform/settings.ts";
-import type { View } from "../view.ts";
+import type { View } from "../live.ts";
 import { SessionSpans } from "./spans.ts";
 
 /** Retries included. It is also the longest that a dead collector delays lha's exit; the SDK's own is 10 s. */

@@ -1,7 +1,7 @@
 import { messageOf } from "../../platform/errors.ts";
 import type { Env } from "../../platform/settings.ts";
 import { oneLine } from "../../platform/text.ts";
-import type { View } from "../view.ts";
+import type { View } from "../live.ts";
 
 /**
  * Sends sessions as OpenTelemetry spans, if the environment names a collector. Otherwise the SDK is not even loaded.

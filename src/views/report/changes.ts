@@ -3,7 +3,7 @@ import type { Content } from "./content.ts";
 import { renderRow } from "./page.ts";
 
 /** What an open page needs to catch up. */
-export interface Update {
+export interface PageUpdate {
   version: string;
   title: string;
   /** The markup that changed, by element id. */
@@ -13,11 +13,11 @@ export interface Update {
   lists: Record<string, string>;
 }
 
-type Part = [id: string, source: string];
+type PagePart = [id: string, source: string];
 type Parts = Map<string, { source: string; changed: number }>;
 
 /** Remembers when each part of the page last changed, so that a reader is sent a few rows and not megabytes. */
-export class Changes {
+export class PageChanges {
   /** A page from an earlier `lha ui` gets every part. */
   readonly #run = randomUUID();
   #count = 0;
@@ -35,15 +35,15 @@ export class Changes {
     this.#content = content;
     this.#count += 1;
     const lists = Object.entries(content.lists);
-    const regions = Object.entries(content.regions).map(([id, part]): Part => [id, part.source]);
-    const rows = lists.flatMap(([, list]) => list.map((row): Part => [row.id, renderRow(row).source]));
-    const orders = lists.map(([name, list]): Part => [`${name}-rows`, list.map((row) => row.id).join(" ")]);
+    const regions = Object.entries(content.regions).map(([id, part]): PagePart => [id, part.source]);
+    const rows = lists.flatMap(([, list]) => list.map((row): PagePart => [row.id, renderRow(row).source]));
+    const orders = lists.map(([name, list]): PagePart => [`${name}-rows`, list.map((row) => row.id).join(" ")]);
     this.#regions = this.#compare(this.#regions, regions);
     this.#rows = this.#compare(this.#rows, rows);
     this.#lists = this.#compare(this.#lists, orders);
   }
 
-  since(version: string): Update | undefined {
+  since(version: string): PageUpdate | undefined {
     if (!this.#content || version === this.version) return undefined;
     const [run, count] = version.split(".");
     const seen = run === this.#run ? Number(count) || 0 : 0;
@@ -59,7 +59,7 @@ export class Changes {
     };
   }
 
-  #compare(before: Parts, now: Part[]): Parts {
+  #compare(before: Parts, now: PagePart[]): Parts {
     return new Map(
       now.map(([id, source]) => {
         const old = before.get(id);

@@ -6,13 +6,12 @@ import { oneLine } from "../../platform/text.ts";
 import { FILES } from "../../project/layout.ts";
 import { findUnfinished, totalSpend } from "../../project/unfinished.ts";
 import { featureFilters, featureRows, flows } from "./features.ts";
-import { type Html, html } from "./html.ts";
+import { type Html, html, type ListRow } from "./html.ts";
 import { categories, headline, progress } from "./overview.ts";
 import { gallery, shotsOf } from "./pictures.ts";
-import type { Row } from "./record-parts.ts";
 import { type Report, readReport } from "./report.ts";
 import { nowRunning, sessionRows } from "./sessions.ts";
-import { Shelf } from "./shelf.ts";
+import { TraceCache } from "./traces.ts";
 
 const WATCHED = [FILES.plan, FILES.progress, FILES.config, FILES.records, FILES.checks];
 /** A file that is edited in place does not touch its folder, and is noticed only this late. */
@@ -24,12 +23,12 @@ const MAX_OPEN = 32;
 export interface Content {
   title: string;
   regions: Record<"headline" | "now" | "progress" | "gallery" | "categories" | "filters" | "flows" | "older", Html>;
-  lists: Record<"features" | "sessions", Row[]>;
+  lists: Record<"features" | "sessions", ListRow[]>;
 }
 
 /** Draws a project's page, and on later calls only as much again as has changed. */
 export class ContentSource {
-  readonly shelf: Shelf;
+  readonly traces: TraceCache;
   readonly #dir: string;
   readonly #settings: Settings;
   readonly #embed: boolean;
@@ -37,7 +36,7 @@ export class ContentSource {
   #latest: { stamp: string; content: Content } | undefined;
 
   constructor(dir: string, settings: Settings, options: { embedImages: boolean }) {
-    this.shelf = new Shelf(join(dir, FILES.traces), settings.secrets);
+    this.traces = new TraceCache(join(dir, FILES.traces), settings.secrets);
     this.#dir = dir;
     this.#settings = settings;
     this.#embed = options.embedImages;
@@ -45,7 +44,7 @@ export class ContentSource {
 
   /** The same object as before, if nothing has changed. */
   async read(): Promise<Content> {
-    const { count, unfinished } = this.shelf.scan();
+    const { count, unfinished } = this.traces.scan();
     const times = WATCHED.map((path) => statSync(join(this.#dir, path), { throwIfNoEntry: false })?.ctimeMs);
     const stamp = [...times, count, ...unfinished.keys(), Math.floor(performance.now() / REREAD_MS)].join();
     if (this.#settled?.stamp !== stamp) {
@@ -59,10 +58,10 @@ export class ContentSource {
       const shown = open.slice(-MAX_OPEN).reverse();
       const regions = {
         ...content.regions,
-        now: nowRunning(shown, this.shelf),
+        now: nowRunning(shown, this.traces),
         progress: progress(report, totalSpend(report.project, open)),
       };
-      const lists = { ...content.lists, sessions: sessionRows(report, this.shelf, shown) };
+      const lists = { ...content.lists, sessions: sessionRows(report, this.traces, shown) };
       this.#latest = { stamp: liveStamp, content: { ...content, regions, lists } };
     }
     return this.#latest.content;
@@ -70,7 +69,7 @@ export class ContentSource {
 
   /** The parts that change only when a session ends. */
   #drawSettled(report: Report): Content {
-    const shots = shotsOf(report, this.shelf, this.#embed);
+    const shots = shotsOf(report, this.traces, this.#embed);
     const older = report.records.length - report.listed.size;
     return {
       title: `${oneLine(report.name)}: ${report.status.counts.passing} of ${report.status.features.length} pass · lha`,

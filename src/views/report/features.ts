@@ -5,10 +5,21 @@ import type { SessionRecord } from "../../project/records.ts";
 import type { FeatureStatus } from "../../project/state.ts";
 import { addSpend, NO_SPEND } from "../../trace/spend.ts";
 import { spent } from "../units.ts";
-import { anchor, badge, block, type Html, html, items, prose, time } from "./html.ts";
+import {
+  anchor,
+  badge,
+  block,
+  commitBlock,
+  type Html,
+  html,
+  items,
+  type ListRow,
+  prose,
+  time,
+  verdictBlock,
+} from "./html.ts";
 import { STATES } from "./overview.ts";
 import type { Shot } from "./pictures.ts";
-import { commitBlock, type Row, verdictBlock } from "./record-parts.ts";
 import type { Report } from "./report.ts";
 
 /** Of the text in all the open rows. It is ample for 2,000 features of the usual length. */
@@ -16,7 +27,7 @@ const DETAIL_BYTES = 8e6;
 const MAX_ATTEMPTS = 10;
 const MAX_FLOWS = 50;
 
-export function featureRows(report: Report, shots: Map<FeatureStatus, Shot>): Row[] {
+export function featureRows(report: Report, shots: Map<FeatureStatus, Shot>): ListRow[] {
   let room = DETAIL_BYTES;
   return report.status.features.map((feature) => {
     const shot = shots.get(feature);

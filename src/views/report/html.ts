@@ -1,4 +1,6 @@
-import { clip, printable } from "../../platform/text.ts";
+import type { Commit } from "../../platform/git-log.ts";
+import { clip, oneLine, printable } from "../../platform/text.ts";
+import type { SessionRecord } from "../../project/records.ts";
 import { utcMinute } from "../units.ts";
 
 /** Markup that is safe to send. Only `html` makes it, so text cannot become markup by being forgotten. */
@@ -66,4 +68,25 @@ export function block(title: string, content: Html | "" | false | undefined): Ht
 export function items<T>(list: readonly T[], max: number, show: (item: T) => Value): Html {
   const rest = list.length > max && html`<li class="rest">and ${list.length - max} more</li>`;
   return html`${list.slice(0, max).map((item) => html`<li>${show(item)}</li>`)}${rest}`;
+}
+
+/** A line of a list, which opens. */
+export interface ListRow {
+  id: string;
+  /** The attributes that the filters go by. */
+  facets: Html;
+  head: Html;
+  body: Html;
+}
+
+export function verdictBlock(record: SessionRecord | undefined): Html {
+  const verdict = record?.verdict;
+  return block(
+    "Reviewer",
+    verdict && html`<p>${badge(verdict.approve ? "approved" : "vetoed")} ${prose(verdict.reason, 1000)}</p>`,
+  );
+}
+
+export function commitBlock(commit: Pick<Commit, "hash" | "subject"> | undefined): Html {
+  return block("Commit", commit && html`<p><code>${commit.hash.slice(0, 7)}</code> ${oneLine(commit.subject)}</p>`);
 }

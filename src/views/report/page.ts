@@ -1,8 +1,7 @@
 import { createHash } from "node:crypto";
 import { packageVersion, readTemplate } from "../../platform/paths.ts";
 import type { Content } from "./content.ts";
-import { type Html, html, time, verbatim } from "./html.ts";
-import type { Row } from "./record-parts.ts";
+import { type Html, html, type ListRow, time, verbatim } from "./html.ts";
 
 const STYLES = ["base", "overview", "lists", "timeline"];
 const SCRIPTS = ["page", "lists", "charts"];
@@ -40,11 +39,11 @@ export function renderPage({ title, regions, lists }: Content, version?: string)
     </body></html>`.source;
 }
 
-export function renderRow({ id, facets, head, body }: Row, hidden = false): Html {
+export function renderRow({ id, facets, head, body }: ListRow, hidden = false): Html {
   return html`<details class="row" id="${id}" ${facets}${hidden && html` hidden`}><summary>${head}</summary><div class="body">${body}</div></details>`;
 }
 
-function list(name: string, rows: readonly Row[], filters?: Html): Html {
+function list(name: string, rows: readonly ListRow[], filters?: Html): Html {
   return html`<div class="card list" data-page="${PAGE_ROWS}">
     <form role="search" aria-label="Filter ${name}" autocomplete="off">
       <input type="search" name="query" placeholder="Search ${name}" aria-label="Search ${name}">${filters}

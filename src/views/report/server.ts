@@ -2,7 +2,7 @@ import { createServer, type IncomingMessage, type Server } from "node:http";
 import pLimit from "p-limit";
 import { codeOf, LhaError, messageOf } from "../../platform/errors.ts";
 import { closeServer, listenOnLoopback } from "../../platform/server.ts";
-import { Changes } from "./changes.ts";
+import { PageChanges } from "./changes.ts";
 import type { ContentSource } from "./content.ts";
 import { renderPage } from "./page.ts";
 
@@ -18,7 +18,7 @@ const HEADERS = {
   "x-content-type-options": "nosniff",
 };
 
-interface Answer {
+interface HttpAnswer {
   status: number;
   type?: string;
   body?: string | Buffer;
@@ -31,7 +31,7 @@ export interface ReportServer {
 
 /** Serves the page on loopback, at the first of `ports` that is free. It reads the project and never writes. */
 export async function serveReport(source: ContentSource, ports: readonly number[]): Promise<ReportServer> {
-  const changes = new Changes();
+  const changes = new PageChanges();
   changes.note(await source.read());
   const inTurn = pLimit(1);
   const server = createServer(async (request, response) => {
@@ -52,7 +52,7 @@ async function listenOnFirstFree(server: Server, [port = 0, ...others]: readonly
   }
 }
 
-async function answer(request: IncomingMessage, source: ContentSource, changes: Changes): Promise<Answer> {
+async function answer(request: IncomingMessage, source: ContentSource, changes: PageChanges): Promise<HttpAnswer> {
   if (!LOOPBACK_HOST.test(request.headers.host ?? ""))
     return { status: 403, body: "lha ui answers only to localhost and 127.0.0.1.\n" };
   if (request.method !== "GET" && request.method !== "HEAD") return { status: 405, body: "lha ui is read-only.\n" };
@@ -66,11 +66,11 @@ async function answer(request: IncomingMessage, source: ContentSource, changes: 
     return update ? { status: 200, type: "application/json", body: JSON.stringify(update) } : { status: 204 };
   }
   const [, session = "", file = ""] = /^\/images\/([\w-]+)\/([\w.-]+)$/.exec(path) ?? [];
-  const image = source.shelf.image(session, file);
+  const image = source.traces.image(session, file);
   return image ? { status: 200, type: image.type, body: image.bytes } : { status: 404, body: "No such page.\n" };
 }
 
 /** A file may be half saved. The open page keeps what it has, says so, and asks again. */
-function failure(error: unknown): Answer {
+function failure(error: unknown): HttpAnswer {
   return { status: 503, body: `${messageOf(error)}\n${error instanceof LhaError ? error.hint : ""}\n` };
 }

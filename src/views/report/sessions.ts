@@ -4,10 +4,21 @@ import { subjectOf } from "../../project/summary.ts";
 import type { UnfinishedSession } from "../../project/unfinished.ts";
 import type { Spend } from "../../trace/spend.ts";
 import { elapsed, spent, tokens } from "../units.ts";
-import { anchor, badge, block, type Html, html, items, prose, time } from "./html.ts";
-import { commitBlock, type Row, verdictBlock } from "./record-parts.ts";
+import {
+  anchor,
+  badge,
+  block,
+  commitBlock,
+  type Html,
+  html,
+  items,
+  type ListRow,
+  prose,
+  time,
+  verdictBlock,
+} from "./html.ts";
 import { lengthOf, type Report } from "./report.ts";
-import type { Shelf, Story } from "./shelf.ts";
+import type { DrawnTrace, TraceCache } from "./traces.ts";
 
 /** Of the full timelines on the page. The newest come first, and the rest get an outline. */
 const TIMELINE_BYTES = 3e6;
@@ -23,25 +34,25 @@ const KINDS: Record<SessionRecord["kind"], string> = {
 };
 
 /** Sessions under way, then those on record, newest first. */
-export function sessionRows(report: Report, shelf: Shelf, open: readonly UnfinishedSession[]): Row[] {
+export function sessionRows(report: Report, traces: TraceCache, open: readonly UnfinishedSession[]): ListRow[] {
   const descriptions = new Map(report.status.features.map((feature) => [feature.id, feature.description]));
   // A session that was paused and is running again has an old record too.
   const underWay = open.filter(({ id, running }) => running || !report.listed.has(id));
   let room = TIMELINE_BYTES;
   const timelineOf = ({ id, kind }: SessionRecord): Html | undefined => {
     if (kind === "decision") return undefined;
-    if (!shelf.has(id)) return html`<p class="note">No timeline: the trace was pruned, or is on another machine.</p>`;
+    if (!traces.has(id)) return html`<p class="note">No timeline: the trace was pruned, or is on another machine.</p>`;
     if (room <= 0) {
       const note = html`<p class="note">Shortened to keep this page small. See <code>lha trace ${id}</code>.</p>`;
-      return block("Timeline", html`${shelf.outline(id)}${note}`);
+      return block("Timeline", html`${traces.outline(id)}${note}`);
     }
-    const { timeline } = shelf.story(id);
+    const { timeline } = traces.whole(id);
     room -= timeline.source.length;
     return block("Timeline", timeline);
   };
   const recorded = [...report.listed.values()].filter((record) => !underWay.some(({ id }) => id === record.id));
   return [
-    ...underWay.map((session) => openRow(session, shelf.story(session.id))),
+    ...underWay.map((session) => openRow(session, traces.whole(session.id))),
     ...recorded.map((record) => ({
       id: anchor("session", record.id),
       facets: html`data-state="${record.outcome}"`,
@@ -58,9 +69,9 @@ export function sessionRows(report: Report, shelf: Shelf, open: readonly Unfinis
 }
 
 /** What is being worked on at this moment. */
-export function nowRunning(open: readonly UnfinishedSession[], shelf: Shelf): Html {
+export function nowRunning(open: readonly UnfinishedSession[], traces: TraceCache): Html {
   const card = ({ id }: UnfinishedSession): Html => {
-    const { label, title, step, spend, doing } = shelf.story(id).activity;
+    const { label, title, step, spend, doing } = traces.whole(id).activity;
     return html`<a class="card now" href="#${anchor("session", id)}">
       ${badge("running")}<span class="what"><b>${label}</b> ${title}</span>
       <span class="aside">${step > 0 && `step ${step} · ${spent(spend)}`}</span><span class="doing">${doing || "starting"}</span></a>`;
@@ -68,7 +79,7 @@ export function nowRunning(open: readonly UnfinishedSession[], shelf: Shelf): Ht
   return html`${open.filter(({ running }) => running).map(card)}`;
 }
 
-function openRow({ id, running }: UnfinishedSession, { activity, timeline }: Story): Row {
+function openRow({ id, running }: UnfinishedSession, { activity, timeline }: DrawnTrace): ListRow {
   const state = running ? "running" : "unfinished";
   return {
     id: anchor("session", id),

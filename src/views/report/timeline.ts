@@ -9,12 +9,12 @@ const MAX_ENTRIES = 400;
 const QUOTE_BYTES = 700;
 const LANES = { reply: "model", tool_result: "tools", gate_finished: "gate" } as const;
 
-type Results = Map<string, EventOf<"tool_result">>;
+type ToolResults = Map<string, EventOf<"tool_result">>;
 
 /** Where a session's time went, then its steps, with subagents and the gate indented. */
 export function timeline(events: readonly TraceEvent[]): Html {
   const clock = workingClock(events);
-  const results: Results = new Map(
+  const results: ToolResults = new Map(
     events.flatMap((e) => (e.type === "tool_result" ? [[`${e.agent} ${e.id}`, e]] : [])),
   );
   const nesting = new Nesting();
@@ -70,7 +70,7 @@ function lanes(events: readonly TraceEvent[], clock: Map<TraceEvent, number>): H
   return html`<div class="lanes">${rows}</div>`;
 }
 
-function entry(event: TraceEvent, results: Results): Html | undefined {
+function entry(event: TraceEvent, results: ToolResults): Html | undefined {
   switch (event.type) {
     case "phase":
       return html`<span class="aside">${oneLine(event.name)}</span>`;
@@ -120,8 +120,8 @@ function call(start: EventOf<"tool_started">, result: EventOf<"tool_result"> | u
   return fold(title, result ? duration(result.ms) : "no result", body);
 }
 
-function fold(title: Html, aside: string, body: Html): Html {
-  const head = html`<span class="gist">${title}</span><span class="aside">${aside}</span>`;
+function fold(title: Html, facts: string, body: Html): Html {
+  const head = html`<span class="gist">${title}</span><span class="aside">${facts}</span>`;
   return body.source
     ? html`<details><summary>${head}</summary>${body}</details>`
     : html`<div class="flat">${head}</div>`;

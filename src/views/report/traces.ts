@@ -5,14 +5,14 @@ import type { TraceEvent } from "../../trace/events.ts";
 import { imageFile, readTrace, traceFile } from "../../trace/read.ts";
 import { endOf, eventsOf } from "../../trace/skim.ts";
 import { Activity } from "../activity.ts";
-import { storedTraces } from "../trace/choice.ts";
+import { storedTraces } from "../trace/stored.ts";
 import { type Html, html } from "./html.ts";
 import { outline, timeline } from "./timeline.ts";
 
 const IMAGE_NAME = /^[\w-]+\.(png|jpg)$/;
 
 /** A trace, as far as the page shows it. */
-export interface Story {
+export interface DrawnTrace {
   timeline: Html;
   activity: Activity;
 }
@@ -26,12 +26,12 @@ export interface Picture {
 }
 
 /** The traces on this machine. Each is read again only when it has grown, which keeps `lha ui` cheap beside a run. */
-export class Shelf {
+export class TraceCache {
   readonly #dir: string;
   readonly #secrets: readonly string[];
   #sessions = new Set<string>();
   readonly #ended = new Set<string>();
-  readonly #stories = new Map<string, { size: number; story: Story }>();
+  readonly #drawn = new Map<string, { size: number; drawn: DrawnTrace }>();
   readonly #outlines = new Map<string, Html>();
   readonly #pictures = new Map<string, Picture | undefined>();
 
@@ -56,17 +56,17 @@ export class Shelf {
     return this.#sessions.has(session);
   }
 
-  story(session: string): Story {
+  whole(session: string): DrawnTrace {
     const size = this.#sizeOf(session);
-    const known = this.#stories.get(session);
-    const story = known?.size === size ? known.story : this.#readStory(session);
-    this.#stories.set(session, { size, story });
-    return story;
+    const known = this.#drawn.get(session);
+    const drawn = known?.size === size ? known.drawn : this.#drawWhole(session);
+    this.#drawn.set(session, { size, drawn });
+    return drawn;
   }
 
-  /** For an old session, whose story no longer fits the page and is let go. */
+  /** For an old session, whose whole timeline no longer fits the page and is let go. */
   outline(session: string): Html {
-    this.#stories.delete(session);
+    this.#drawn.delete(session);
     const drawn = this.#outlines.get(session) ?? this.#draw(session, outline);
     this.#outlines.set(session, drawn);
     return drawn;
@@ -101,7 +101,7 @@ export class Shelf {
     return statSync(traceFile(this.#dir, session), { throwIfNoEntry: false })?.size ?? 0;
   }
 
-  #readStory(session: string): Story {
+  #drawWhole(session: string): DrawnTrace {
     let activity = new Activity(Number.NaN);
     const drawn = this.#draw(session, (stored) => {
       const events = maskSecrets(stored, this.#secrets);

@@ -1,0 +1,92 @@
+import { cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
+import { git } from "../platform/git.ts";
+import type { Settings } from "../platform/settings.ts";
+import { FILES } from "../project/layout.ts";
+import { readProject } from "../project/project.ts";
+import { readRecords } from "../project/records.ts";
+import { readSpec } from "../project/spec.ts";
+import { Spending } from "../project/spending.ts";
+import { type FeatureStatus, statusOf } from "../project/state.ts";
+import { commitExistingFiles } from "../repo/first-commit.ts";
+import { openRepository } from "../repo/repository.ts";
+import { readRole } from "../session/roles.ts";
+import { listTraces, readTrace } from "../trace/read.ts";
+import { emptyFolder, makeRealFolder } from "../workspace/folders.ts";
+import type { TrialFolders } from "./isolation.ts";
+import type { Trial } from "./results.ts";
+import { type EvalTask, featureOf, isLeftBehind } from "./suite.ts";
+import { type Variant, variantFiles } from "./variant.ts";
+
+/** What lha itself says of a trial. */
+export interface TrialOutcome extends Omit<Trial, "task" | "number" | "exit_code" | "seconds" | "checks"> {
+  /** Whether lha calls the thing done that this hidden check tests. */
+  vouchesFor(check: string): boolean;
+}
+
+/** Makes the project that a trial starts from, and gives the history that came with it. */
+export async function prepareProject(
+  task: EvalTask,
+  { base, project }: TrialFolders,
+  variant: Variant,
+  { env }: Settings,
+): Promise<{ sessions: string[]; cost_usd: number }> {
+  emptyFolder(base);
+  mkdirSync(project);
+  const { start, prompt } = task;
+  if (start && existsSync(join(start, ".git"))) {
+    await git({ dir: project, env }, ["clone", "--quiet", "--no-local", "--single-branch", "--", start, "."]);
+    await git({ dir: project, env }, ["remote", "remove", "origin"]);
+  } else if (start) {
+    const filter = (path: string): boolean => !isLeftBehind(relative(start, path)) && relative(start, path) !== ".env";
+    cpSync(start, project, { recursive: true, verbatimSymlinks: true, filter });
+  }
+
+  // With a plan there is no initializer, so the prompt reaches the agents as the specification.
+  const spec = prompt && task.features && !readSpec(project) ? { [FILES.spec]: `${prompt}\n` } : {};
+  for (const [path, text] of Object.entries({ ...spec, ...variantFiles(variant, project) })) {
+    makeRealFolder(project, dirname(join(project, path)));
+    rmSync(join(project, path), { force: true });
+    writeFileSync(join(project, path), text);
+  }
+  for (const file of Object.keys(variant.roles ?? {})) readRole(project, basename(file, ".md"));
+  await git({ dir: project, env }, ["init", "--quiet", "--initial-branch=main"]);
+  await commitExistingFiles(await openRepository(project, env));
+
+  const records = readRecords(project);
+  return { sessions: records.map(({ id }) => id), cost_usd: records.reduce((sum, { cost_usd }) => sum + cost_usd, 0) };
+}
+
+/** Reads a trial's project. `inherited` are the sessions that came with its starting repository. */
+export function readOutcome(dir: string, task: EvalTask, inherited: readonly string[]): TrialOutcome {
+  const records = readRecords(dir).filter(({ id, kind }) => !inherited.includes(id) && kind !== "decision");
+  const tracesDir = join(dir, FILES.traces);
+  const traces = listTraces(tracesDir).map((id) => ({ id, events: readTrace(tracesDir, id) }));
+  const spending = new Spending();
+  spending.countRecords(records);
+  for (const { id, events } of traces) spending.countTrace(id, events);
+  const { cost_usd, unpriced_tokens, steps } = spending.total();
+  const models = traces.flatMap(({ events }) => events.flatMap((event) => (event.type === "reply" ? event.model : [])));
+
+  const features = existsSync(join(dir, FILES.plan)) ? statusOf(readProject(dir)).features : [];
+  const passed = new Set(records.filter(({ outcome }) => outcome === "passed").map(({ feature }) => feature));
+  return {
+    cost_usd,
+    unpriced_tokens,
+    steps,
+    models: [...new Set(models)].sort(),
+    features: features.length,
+    verified: features.filter(({ id, state }) => state === "passing" && passed.has(id)).length,
+    sessions: records.map(({ id, kind, feature, outcome }) => ({ id, kind, feature, outcome })),
+    vouchesFor: (check) => isVouched(featureOf(check, task), features),
+  };
+}
+
+/**
+ * A check for a feature of the starting plan stands or falls with that feature. Any other cannot be tied to one, since
+ * the model wrote the plan, so lha answers for it only when it calls the whole project done.
+ */
+function isVouched(feature: string | undefined, features: FeatureStatus[]): boolean {
+  const concerned = features.filter(({ id, state }) => (feature === undefined ? state !== "skipped" : id === feature));
+  return concerned.length > 0 && concerned.every(({ state }) => state === "passing");
+}
