@@ -128,6 +128,6 @@ function guardNavigation(
   const context = [...contexts.values()].find((next) => next.holds(frameId));
   if (!context?.origin || isInApp(request.url, context.origin))
     return root.send("Fetch.continueRequest", { requestId });
-  context.log.fault ??= `the page tried to leave the app for ${request.url}, and checks stay within it`;
+  context.block(frameId, request.url);
   return root.send("Fetch.failRequest", { requestId, errorReason: "Aborted" });
 }

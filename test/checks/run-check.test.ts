@@ -74,9 +74,10 @@ test("a check stays within the app", async () => {
     await failsAt(1, stays, environment.run([goto(path), see("Home")]));
   }
   await failsAt(2, stays, environment.on(`<a href="${away}">Out</a>`, click("Out"), see("Out")));
-  expect(
-    (await environment.on(`<a target="_blank" href="${away}">Out</a>`, click("Out"), see("Never"))).message,
-  ).toMatch(stays);
+  const popUp = await environment.on(`<a target="_blank" href="${away}">Out</a>`, click("Out"), see("Never"));
+  expect(popUp.message).toMatch(stays);
+  expect(popUp.evidence).toContain('link "Out"');
+  expect(popUp.screenshot?.length).toBeGreaterThan(1000);
   await failsAt(
     1,
     stays,

@@ -19,6 +19,8 @@ export class Context {
   readonly #root: CDPSession;
   readonly #registry: Map<string, Context>;
   readonly #tabs = new Map<string, Promise<Tab>>();
+  readonly #blocked = new Set<string>();
+  #ownTab: string | undefined;
   #emulation: Emulation = { width: 1280, height: 720, offline: false, color_scheme: "light" };
 
   static async open(root: CDPSession, registry: Map<string, Context>): Promise<Context> {
@@ -49,13 +51,14 @@ export class Context {
     registry.set(id, this);
   }
 
-  /** The tab in front: the newest that is still open. */
+  /** The tab in front: the newest that is still open, but for a pop-up that was not allowed to load. */
   async tab(): Promise<Tab> {
     await this.log.changed.until(() => this.log.popupsDue <= 0, POPUP_MS);
     this.log.popupsDue = 0;
-    for (const opening of [...this.#tabs.values()].reverse()) {
+    for (const [id, opening] of [...this.#tabs].reverse()) {
       const tab = await opening.catch(() => undefined);
-      if (tab && !tab.closed) return tab;
+      if (!tab || tab.closed) continue;
+      if (id === this.#ownTab || !this.#blocked.has(id) || tab.navigation.hasLoaded) return tab;
     }
     throw new Error("the browser has gone, or the page has closed itself");
   }
@@ -81,6 +84,12 @@ export class Context {
 
   holds(targetId: string): boolean {
     return this.#tabs.has(targetId);
+  }
+
+  /** Notes that a tab was kept from leaving the app, which fails the check. */
+  block(targetId: string, url: string): void {
+    this.#blocked.add(targetId);
+    this.log.fault ??= `the page tried to leave the app for ${url}, and checks stay within it`;
   }
 
   async emulate(change: Partial<Emulation>): Promise<void> {
@@ -110,6 +119,7 @@ export class Context {
   async #openTab(): Promise<void> {
     const { width, height } = this.#emulation;
     const blank = { url: "about:blank", browserContextId: this.#id, width, height, newWindow: true };
-    await this.adopt((await this.#root.send("Target.createTarget", blank)).targetId);
+    this.#ownTab = (await this.#root.send("Target.createTarget", blank)).targetId;
+    await this.adopt(this.#ownTab);
   }
 }

@@ -54,6 +54,10 @@ export class Navigation {
     );
   }
 
+  get hasLoaded(): boolean {
+    return this.#arrivals > 0;
+  }
+
   /** Whether the tab came to rest within `ms`. */
   settle(ms: number): Promise<boolean> {
     const resting = (): boolean => Math.max(this.#leavingUntil, this.#loadingUntil) <= performance.now();
