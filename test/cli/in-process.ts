@@ -1,6 +1,12 @@
+import { createRequire } from "node:module";
 import { vi } from "vitest";
-import { runProgram } from "../../src/cli/program.ts";
+import { packagePath } from "../../src/platform/paths.ts";
 import { scratchEnv } from "../support/scratch.ts";
+
+// The built program, which loads several times faster than its sources do through Vitest.
+const { runProgram }: typeof import("../../src/cli/program.ts") = createRequire(import.meta.url)(
+  packagePath("dist", "program.js"),
+);
 
 /** Like `lha`, but with no process of its own, for commands that need no signal and no input. One at a time. */
 export async function lhaInProcess(cwd: string, args: string[], env: NodeJS.ProcessEnv = scratchEnv()) {

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { isBuiltin } from "node:module";
 import { basename, join } from "node:path";
-import { Command } from "commander";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { commandIn } from "../../src/cli/command-name.ts";
@@ -26,17 +26,14 @@ test("--help lists every command", async () => {
 
 test("the help of every command and subcommand has an example", async () => {
   const withoutExample: string[] = [];
-  const visit = (command: Command, name: string) => {
-    let help = "";
-    command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
-    if (!new RegExp(`Examples?:\\n(.*\\n)*.*\\blha ${name}\\b`).test(help)) withoutExample.push(name);
-    for (const inner of command.commands) visit(inner, `${name} ${inner.name()}`);
-  };
-  for (const name of COMMANDS) {
-    const command = new Command(name);
-    (await import(`../../src/cli/commands/${name}.ts`)).define(command, () => async () => {});
-    visit(command, name);
+  const [dir, env, names] = [scratch(), scratchEnv(), [...COMMANDS]];
+  for (const name of names) {
+    const { stdout } = await lhaInProcess(dir, [...name.split(" "), "--help"], env);
+    if (!new RegExp(`Examples?:\\n(.*\\n)*.*\\blha ${name}\\b`).test(stdout)) withoutExample.push(name);
+    const listed = /^Commands:\n((?: .*\n)*)/m.exec(stdout)?.[1] ?? "";
+    names.push(...(listed.match(/(?<=^ {2})(?!help\b)[\w-]+/gm) ?? []).map((inner) => `${name} ${inner}`));
   }
+  expect(names).toContain("memory forget");
   expect(withoutExample).toEqual([]);
 });
 
@@ -78,5 +75,5 @@ test("status needs no package beyond its own bundle", () => {
   const required = readFileSync(join(packagePath("dist"), "status.script"), "utf8").matchAll(/require\("([^"]+)"\)/g);
   const names = [...required].map(([, name]) => name);
   expect(names).toContain("node:fs");
-  expect(names.filter((name) => !name.startsWith("node:"))).toEqual([]);
+  expect(names.filter((name) => !isBuiltin(name ?? ""))).toEqual([]);
 });

@@ -1,9 +1,11 @@
-// The real command on the first two features of the starter suite's ledger, built by a good and by a sloppy scripted coder.
+// The command on the first two features of the starter suite's ledger, built by a good and by a sloppy scripted coder.
+
 import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { packagePath } from "../../src/platform/paths.ts";
 import type { Scorecard } from "../../src/views/eval/scorecard.ts";
+import { lhaInProcess } from "../cli/in-process.ts";
 import { APPROVE, featureOf, makeProject, PLAN, withModel, write } from "../support/project.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { call, type StandInReply, type StandInRequest } from "../support/stand-in.ts";
@@ -45,7 +47,7 @@ let good: Scorecard;
 let sloppy: Scorecard;
 
 async function evaluate(...args: string[]) {
-  const { exitCode, stdout, stderr } = await lha.run(dir, "eval", ...args);
+  const { exitCode, stdout, stderr } = await lhaInProcess(dir, ["eval", ...args], lha.env);
   expect(exitCode, stderr).toBe(0);
   return stdout;
 }
@@ -78,7 +80,7 @@ test("lha passes both features of both coders, and the hidden checks tell them a
 });
 
 test("cost and steps are those of the trial's own records", async () => {
-  const status = JSON.parse((await lha.run(join(good.dir, "trials/ledger-1"), "status", "--json")).stdout);
+  const status = JSON.parse((await lhaInProcess(join(good.dir, "trials/ledger-1"), ["status", "--json"])).stdout);
   expect(status).toMatchObject({ passing: 2, sessions: 2 });
   expect(good.all.metrics.usd_per_feature.value).toBeCloseTo(status.cost_usd / 2, 3);
   expect(good.all.metrics.steps_per_feature.value).toBe(3);

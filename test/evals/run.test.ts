@@ -2,7 +2,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
-import { lha } from "../support/lha.ts";
+import { lhaInProcess } from "../cli/in-process.ts";
+import { closeAll, embeddingService } from "../memory/support.ts";
 import { honest, withModel } from "../support/project.ts";
 import { scratch, scratchEnv } from "../support/scratch.ts";
 import { call, type Script, type StandIn } from "../support/stand-in.ts";
@@ -12,32 +13,39 @@ const shows = (id: string) =>
     { do: "request", path: "/" },
     { expect: "response", contains: `item ${id}`, timeout_ms: 100 },
   ]);
-const EVAL = ["eval", "suite", "--name", "r", "--json"];
+const EVAL = ["eval", "suite", "--name", "r", "--config", "config.json", "--json"];
 
 let model: StandIn | undefined;
-afterEach(() => model?.close());
+afterEach(() => Promise.all([model?.close(), closeAll()]));
 
 async function setUp(script: Script, task = {}) {
   const dir = scratch({
+    // A hosted embedder spares each trial the loading of a model.
+    "config.json": JSON.stringify({ memory: { embedder: { type: "openai", model: "words" } } }),
     "suite/shelf/prompt.md": "--a shelf of three items",
     "suite/shelf/task.json": JSON.stringify(task),
     "suite/shelf/checks/first.json": shows("F001"),
     "suite/shelf/checks/third.json": shows("F003"),
   });
-  const started = await withModel(script);
+  const started = await withModel(script, (await embeddingService()).env);
   model = started.model;
   const results = () => JSON.parse(readFileSync(join(dir, "lha-evals/r/results.json"), "utf8"));
-  return { ...started, results, run: (...args: string[]) => started.run(dir, ...EVAL, ...args) };
+  return {
+    ...started,
+    results,
+    spawn: () => started.run(dir, ...EVAL),
+    run: (...args: string[]) => lhaInProcess(dir, [...EVAL, ...args], started.env),
+  };
 }
 
 test("an interrupted run goes on where it was, and a project called done answers for every check", async () => {
   let release = () => {};
   const held = new Promise<void>((resolve) => (release = resolve));
-  const { run, results, model } = await setUp(async (request) => {
+  const { spawn, run, results, model } = await setUp(async (request) => {
     if (request.role === "coder") await held;
     return honest(request);
   });
-  const first = run();
+  const first = spawn();
   let said = "";
   first.stderr.on("data", (chunk) => (said += chunk));
   await vi.waitUntil(() => model.requests.some(({ role }) => role === "coder"), 120_000);
@@ -83,7 +91,11 @@ test("a fault of the set-up stops the run, and is not scored against the agents"
 
 test("with no key nothing is made", async () => {
   const dir = scratch();
-  const { exitCode, stderr } = await lha(dir, ["eval", "starter"], scratchEnv({ ANTHROPIC_API_KEY: undefined }));
+  const { exitCode, stderr } = await lhaInProcess(
+    dir,
+    ["eval", "starter"],
+    scratchEnv({ ANTHROPIC_API_KEY: undefined }),
+  );
   expect([exitCode, existsSync(join(dir, "lha-evals"))]).toEqual([2, false]);
   expect(stderr).toContain("ANTHROPIC_API_KEY");
 });

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { lhaInProcess } from "../cli/in-process.ts";
 import { userGit } from "../support/lha.ts";
 import { makeProject, withModel } from "../support/project.ts";
 import { startCollector } from "./collector.ts";
@@ -27,7 +28,7 @@ test("the log tells its steps and its gate", () => {
 });
 
 test("--step gives what the model service received", async () => {
-  const shown = JSON.parse((await run(dir, "trace", "F001", "--step", "2", "--json")).stdout);
+  const shown = JSON.parse((await lhaInProcess(dir, ["trace", "F001", "--step", "2", "--json"])).stdout);
   const received = JSON.parse(
     JSON.stringify(model.requests[1]?.body, (key, value) => (key === "cache_control" ? undefined : value)),
   );
@@ -53,7 +54,7 @@ test("the collector has a span for each reply, and the reviewer inside the gate 
 });
 
 test("the report has its screenshot, verdict and commit", async () => {
-  const { stdout } = await run(dir, "report", "--out", "-");
+  const { stdout } = await lhaInProcess(dir, ["report", "--out", "-"]);
   const row = stdout.split('<details class="row"')[1];
   for (const part of [
     'src="data:image/',
