@@ -7,7 +7,7 @@ import { execa } from "execa";
 import { expect, test, vi } from "vitest";
 import { Browser } from "../../src/checks/browser.ts";
 import { locateBrowser } from "../../src/checks/chromium/locate.ts";
-import { packagePath } from "../../src/platform/paths.ts";
+import { bundle } from "../platform/bundle.ts";
 import { scratch, scratchEnv, scratchSettings } from "../support/scratch.ts";
 import { openEnvironment } from "./environment.ts";
 import { passes } from "./shared-environment.ts";
@@ -93,8 +93,9 @@ test("the browser dies with a process that is killed", async () => {
   const { path, pid } = await watchedBrowser();
   const script = `import { Browser } from "./src/checks/browser.ts"; import { readSettings } from "./src/platform/settings.ts";
     await new Browser(readSettings(process.env, "/nonexistent"), () => {}).ready(); process.kill(process.pid, "SIGKILL");`;
-  const options = { cwd: packagePath(), env: scratchEnv({ LHA_BROWSER: path, TMPDIR: scratch() }), reject: false };
-  const { signal } = await execa(process.execPath, ["--import=tsx", "--input-type=module", "--eval", script], options);
+  const cwd = scratch({ "start.mjs": bundle(script) });
+  const options = { cwd, env: scratchEnv({ LHA_BROWSER: path, TMPDIR: scratch() }), reject: false };
+  const { signal } = await execa(process.execPath, ["start.mjs"], options);
   expect(signal).toBe("SIGKILL");
   const living = async () =>
     (await execa("ps", ["-axo", "pgid=,stat="])).stdout.match(new RegExp(`^ *${pid()} +[^Z ]`, "m"));

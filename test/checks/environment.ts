@@ -19,7 +19,7 @@ export const SOON = { timeout_ms: 0 };
 
 /** A real browser, and server.cjs running in a real sandbox. */
 export async function openEnvironment(config: AppConfig = { ready: "/", env: {}, start_seconds: 60 }, env = {}) {
-  const settings = scratchSettings(env);
+  const settings = scratchSettings({ NODE_EXTRA_CA_CERTS: undefined, ...env });
   const root = scratch();
   const { gate } = await openWorkspace({ settings, root, dir: root, slot: 0, copy: [], notify: () => {} });
   await gate.reset(undefined, gate.repo);

@@ -4,18 +4,18 @@ import { expect, test } from "vitest";
 import { makeRecord } from "../../src/project/records.ts";
 import { commitAll, lha, userGit } from "../support/lha.ts";
 import { scratch, scratchEnv, writeFiles } from "../support/scratch.ts";
-import { PATIENCE, sleeper } from "../workspace/fixture.ts";
+import { OFFLINE, PATIENCE, sleeper } from "../workspace/fixture.ts";
 
 const SERVE = `exec node -e 'require("http").createServer((_, r) => r.end(fs.readFileSync("index.html"))).listen(process.env.PORT)'`;
-const shows = (text: string) => [
+const shows = (text: string, timeout_ms = 60_000) => [
   { do: "goto", path: "/" },
-  { expect: "visible", target: { text }, timeout_ms: 1500 },
+  { expect: "visible", target: { text }, timeout_ms },
 ];
 const prints = (command: string, equals: string) => [
   { do: "run", command },
   { expect: "output", equals },
 ];
-const keyless = (extra = {}) => scratchEnv({ ANTHROPIC_API_KEY: undefined, ...extra });
+const keyless = (extra = {}) => scratchEnv({ ...OFFLINE, ANTHROPIC_API_KEY: undefined, ...extra });
 
 interface Entry {
   steps?: object[];
@@ -38,11 +38,11 @@ function tool(features: Record<string, Entry>, files = {}) {
   return scratch({ ...projectFiles(features), ".lha/config.json": '{"app": false}', "init.sh": "true", ...files });
 }
 
-test("it checks the working tree of a project in a subfolder, shows the evidence, and changes nothing", async () => {
+test.concurrent("it checks the working tree of a project in a subfolder, shows the evidence, and changes nothing", async () => {
   const hostile = 'Shows <b>"new"</b> & \u0007more ]]>';
   const features = {
     F001: { steps: shows("New") },
-    F002: { steps: shows("Old"), description: hostile },
+    F002: { steps: shows("Old", 0), description: hostile },
     F003: { passes: false },
   };
   const init = `cp ../page.html index.html; touch litter; ${SERVE}`;
@@ -68,7 +68,7 @@ test("it checks the working tree of a project in a subfolder, shows the evidence
   expect(report).toContain('name="F002 Shows &lt;b&gt;&quot;new&quot;&lt;/b&gt; &amp; more ]]&gt;"');
 });
 
-test("it needs no repository, keeps dependencies warm, and copies neither .env nor the user's own packages", async () => {
+test.concurrent("it needs no repository, keeps dependencies warm, and copies neither .env nor the user's own packages", async () => {
   const init = "mkdir -p node_modules; echo x >> node_modules/starts";
   const look = "echo $(ls -A node_modules .env 2>/dev/null) $(wc -l < node_modules/starts)";
   const dir = tool(
@@ -87,7 +87,7 @@ test("it needs no repository, keeps dependencies warm, and copies neither .env n
   expect(readdirSync(dir).sort()).toEqual([".env", ".lha", "feature_list.json", "init.sh", "node_modules"]);
 });
 
-test("a feature with no check is never a pass, and a skipped one runs only by name", async () => {
+test.concurrent("a feature with no check is never a pass, and a skipped one runs only by name", async () => {
   const skip = makeRecord([], {
     id: "s1",
     kind: "decision",
@@ -117,7 +117,7 @@ test("a feature with no check is never a pass, and a skipped one runs only by na
   expect([nothing.exitCode, nothing.stdout]).toEqual([1, expect.stringContaining("Nothing was verified")]);
 });
 
-test("an app that does not start is said once, with its log, and with no secret of a copied file", async () => {
+test.concurrent("an app that does not start is said once, with its log, and with no secret of a copied file", async () => {
   const steps = prints("true", "");
   const files = {
     "init.sh": "cat .env.local; exit 3",
@@ -131,7 +131,7 @@ test("an app that does not start is said once, with its log, and with no secret 
   );
 });
 
-test("an unknown id and a missing browser are exit 2", async () => {
+test.concurrent("an unknown id and a missing browser are exit 2", async () => {
   const dir = scratch({ ...projectFiles({ F001: { steps: shows("Hi") } }), "init.sh": SERVE });
   const unknown = await lha(dir, ["verify", "F001", "../F9"], keyless());
   expect(unknown).toMatchObject({ exitCode: 2, stdout: "", stderr: expect.stringContaining("has no feature ../F9") });
@@ -139,7 +139,7 @@ test("an unknown id and a missing browser are exit 2", async () => {
   expect(blind).toMatchObject({ exitCode: 2, stdout: "", stderr: expect.stringContaining("LHA_BROWSER") });
 });
 
-test("two run at once without meeting, and an interrupt leaves nothing running", async () => {
+test.concurrent("two run at once without meeting, and an interrupt leaves nothing running", async ({ expect }) => {
   const { command, count } = sleeper();
   const dir = tool({ F001: { steps: prints("cat mark", "second") } }, { "init.sh": command, mark: "first" });
   const env = keyless();

@@ -5,13 +5,13 @@ import { execa } from "execa";
 import { expect, test } from "vitest";
 import { lockOwner, tryLock, withLock } from "../../src/platform/lock.ts";
 import { scratch } from "../support/scratch.ts";
+import { bundle } from "./bundle.ts";
 
 test("a lock names its living owner, and is free as soon as that is killed", async () => {
   const path = scratch();
-  const source = join(import.meta.dirname, "../../src/platform/lock.ts");
-  const script = `const { tryLock } = await import(${JSON.stringify(source)});
-    await tryLock(${JSON.stringify(path)}); console.log("held"); process.stdin.resume();`;
-  const owner = execa(process.execPath, ["--import=tsx", "--input-type=module", "-e", script], { reject: false });
+  const script = bundle(`import { tryLock } from "./src/platform/lock.ts";
+    await tryLock(${JSON.stringify(path)}); console.log("held"); process.stdin.resume();`);
+  const owner = execa(process.execPath, ["--input-type=module", "-e", script], { reject: false });
   await once(owner.stdout, "data");
   expect(await tryLock(path)).toMatchObject({ owner: { pid: owner.pid } });
   owner.kill("SIGKILL");

@@ -1,9 +1,9 @@
-import { chmodSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { chmodSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { buildSync } from "esbuild";
 import { execa } from "execa";
 import { expect, test, vi } from "vitest";
 import { withBranch } from "../../src/repo/transaction.ts";
+import { bundle } from "../platform/bundle.ts";
 import { userGit } from "../support/lha.ts";
 import { scratch, scratchEnv, writeFiles } from "../support/scratch.ts";
 import { committed, dirty, head, planText, proposal, read, subjects } from "./support.ts";
@@ -15,9 +15,7 @@ const tools = scratch({
 });
 const lander = join(tools, "dist/lander.mjs");
 chmodSync(join(tools, "git"), 0o755);
-symlinkSync(join(import.meta.dirname, "../../node_modules"), join(tools, "node_modules"));
-const entryPoints = [join(import.meta.dirname, "lander.ts")];
-buildSync({ entryPoints, outfile: lander, bundle: true, packages: "external", platform: "node", format: "esm" });
+writeFiles(tools, { "dist/lander.mjs": bundle('import "./test/repo/lander.ts"') });
 
 const KILL = "kill -9 $PPID";
 
@@ -29,6 +27,7 @@ async function interrupted(at: string, then: string, userEdits: Record<string, s
   const env = scratchEnv({
     PATH: `${tools}:${process.env.PATH}`,
     REAL_PATH: process.env.PATH,
+    NODE_EXTRA_CA_CERTS: undefined,
     AT: at,
     THEN: then,
     TO: to,
@@ -58,7 +57,7 @@ test.concurrent.each([
   expect([dirty(landing.root), locksIn(landing.root)]).toEqual([["M  mine"], []]);
 });
 
-test("a git that outlives the killed lha cannot move the branch under a finished recovery", async () => {
+test.concurrent("a git that outlives the killed lha cannot move the branch under a finished recovery", async () => {
   const late = `${KILL}; for i in $(seq 600); do [ -e .git/go ] && break; sleep 0.1; done; git "$@" 2>.git/log; : >.git/over`;
   const { root, to, recover } = await interrupted("update-ref", late);
   await recover();
@@ -67,21 +66,21 @@ test("a git that outlives the killed lha cannot move the branch under a finished
   expect([await recover(), dirty(root)]).toEqual([to, ["M  mine"]]);
 });
 
-test("recovery keeps an edit that was made after the kill", async () => {
+test.concurrent("recovery keeps an edit that was made after the kill", async () => {
   const { root, to, recover } = await interrupted("update-ref", `git "$@"; ${KILL}`);
   writeFiles(root, { a: "edited since" });
   expect(await recover()).toBe(to);
   expect([read(root, "a"), dirty(root)]).toEqual(["edited since", [" M a", "M  mine"]]);
 });
 
-test("a landing that had not moved the ref gives way to such an edit", async () => {
+test.concurrent("a landing that had not moved the ref gives way to such an edit", async () => {
   const { root, base, recover } = await interrupted("update-ref", KILL);
   writeFiles(root, { a: "edited since" });
   expect(await recover()).toBe(base);
   expect(dirty(root)).toEqual([" M a", "M  mine"]);
 });
 
-test("recovery builds on a commit that the user made after the kill", async () => {
+test.concurrent("recovery builds on a commit that the user made after the kill", async () => {
   const { root, recover } = await interrupted("update-ref", `git "$@"; ${KILL}`);
   rmSync(join(root, ".git/index.lock"));
   userGit(root, "commit", "--quiet", "--message=Mine", "--", "mine");
@@ -89,18 +88,18 @@ test("recovery builds on a commit that the user made after the kill", async () =
   expect([subjects(root), dirty(root), read(root, "a")]).toEqual([["Mine", "Proposal", "Save"], [], "2"]);
 });
 
-test("a kill while the user's edits are committed loses none", async () => {
+test.concurrent("a kill while the user's edits are committed loses none", async () => {
   const { root, recover } = await interrupted("update-ref", `git "$@"; ${KILL}`, { "spec.md": "mine" });
   await recover();
   expect([subjects(root), dirty(root)]).toEqual([["Save edits to spec.md", "Save"], ["M  mine"]]);
 });
 
-test("a file saved in the middle of a landing is not overwritten", async () => {
+test.concurrent("a file saved in the middle of a landing is not overwritten", async () => {
   const { root, to } = await interrupted("update-ref", 'echo saved >a; git "$@"');
   expect([head(root), read(root, "a"), dirty(root)]).toEqual([to, "saved\n", [" M a", "M  mine"]]);
 });
 
-test.each(["checkout-index", "update-ref"])("when %s cannot write, nothing changes", async (at) => {
+test.concurrent.each(["checkout-index", "update-ref"])("when %s cannot write, nothing changes", async (at) => {
   const { root, base, result, recover } = await interrupted(at, `trap '' XFSZ; ulimit -f 0; git "$@"`);
   expect(result.exitCode).toBe(1);
   expect([head(root), dirty(root), locksIn(root)]).toEqual([base, ["M  mine"], []]);

@@ -1,5 +1,5 @@
+import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { execaSync } from "execa";
 import { onTestFinished } from "vitest";
 import type { EventBody } from "../../src/trace/events.ts";
 import { App, type AppConfig } from "../../src/workspace/app.ts";
@@ -10,6 +10,8 @@ import { commitAll } from "../support/lha.ts";
 import { scratch, scratchSettings } from "../support/scratch.ts";
 
 export const MODES = ["auto", "off"];
+/** For processes that download nothing. Extra certificates double the time that Node takes to start. */
+export const OFFLINE = { NODE_EXTRA_CA_CERTS: undefined };
 export const PATIENCE = { timeout: 60_000, interval: 25 };
 
 /** A server that answers every request with `reply`, a JavaScript expression. */
@@ -27,7 +29,7 @@ interface Options {
 export async function workspaceOf(files: Record<string, string | Uint8Array> = {}, options: Options = {}) {
   const root = scratch(files);
   const base = commitAll(root);
-  const settings = scratchSettings(options.env);
+  const settings = scratchSettings({ ...OFFLINE, ...options.env });
   const notices: EventBody[] = [];
   const dir = join(root, options.prefix ?? "");
   const origin = { settings, root, dir, copy: options.copy ?? [], notify: (event: EventBody) => notices.push(event) };
@@ -55,6 +57,8 @@ export async function get(url: string | undefined) {
 export function sleeper() {
   const command = `sleep 600.${process.pid}${Math.floor(Math.random() * 1e6)}`;
   const count = () =>
-    execaSync("ps", ["-A", "-o", "args="], { lines: true }).stdout.filter((line) => line === command).length;
+    execFileSync("ps", ["-A", "-o", "args="], { encoding: "utf8", maxBuffer: 1e8 })
+      .split("\n")
+      .filter((line) => line === command).length;
   return { command, count };
 }

@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import { readFileSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { buildSync } from "esbuild";
 import { execa, execaSync } from "execa";
 import { test } from "vitest";
 import { packagePath } from "../../src/platform/paths.ts";
 import { findProgram } from "../../src/platform/programs.ts";
+import { bundle } from "../platform/bundle.ts";
 import { commitAll } from "../support/lha.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { get, MODES, PATIENCE, server, sleeper } from "./fixture.ts";
@@ -14,16 +14,7 @@ const me = process.getuid?.() ?? 0;
 // Only root can be both.
 const USERS = me === 0 ? [0, 65534] : [me];
 
-const driver = buildSync({
-  entryPoints: [join(import.meta.dirname, "driver.ts")],
-  write: false,
-  bundle: true,
-  format: "esm",
-  platform: "node",
-  mainFields: ["module", "main"],
-  banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
-}).outputFiles[0].contents;
-
+const driver = bundle('import "./test/workspace/driver.ts"');
 const npmSettings = execa("npm", ["config", "get", "registry", "cafile"]);
 const locked = JSON.parse(readFileSync(packagePath("package-lock.json"), "utf8")).packages;
 
