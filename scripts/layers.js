@@ -2,8 +2,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
 
-const layers =
-  `index.ts cli evals views operations sessions scheduler landing session gate repo tools checks agent model
+const layers = `cli index.ts evals views operations scheduler landing session gate repo tools checks agent model
   model-server memory project workspace trace platform`.split(/\s+/);
 const src = join(import.meta.dirname, "..", "src");
 const faults = [];
@@ -16,7 +15,8 @@ for (const file of readdirSync(src, { recursive: true }).filter((name) => name.e
     const target = join(dirname(file), specifier).split(sep)[0];
     if (layers.indexOf(target) < layers.indexOf(layer)) faults.push(`src/${file} imports upwards: ${specifier}`);
   }
-  if (layer !== "cli" && /\bprocess\.(env|exit|exitCode)\b/.test(text)) {
+  // The public API takes the environment from the process unless its caller gives one.
+  if (layer !== "cli" && layer !== "index.ts" && /\bprocess\.(env|exit|exitCode)\b/.test(text)) {
     faults.push(`src/${file} reads the environment or sets the exit code, which only cli/ may do`);
   }
   if (layer !== "cli" && layer !== "views" && /\bprocess\.std(out|err)\b/.test(text)) {

@@ -11,10 +11,13 @@ type Limits = Config["limits"];
 const RESERVE = 0.2;
 /** A reply that is under way when time is up may go on to this share of the limit. */
 const OVERTIME = 1.1;
+/** What a review may take whatever the session has used: this share of each limit, and enough steps to look around. */
+const REVIEW = { share: 0.2, steps: 10 };
 
 interface Gauge {
   setting: keyof Limits;
   used: number;
+  limit: number;
   /** About what one more step takes. */
   stride: number;
   show(amount: number): string;
@@ -25,6 +28,7 @@ export class Meter {
   readonly #trace: Trace;
   readonly #limits: Limits;
   readonly #elsewhere: () => Spend;
+  #reviewer: string | undefined;
   #read = 0;
   #spend = NO_SPEND;
   #lastReply = NO_SPEND;
@@ -41,6 +45,14 @@ export class Meter {
     this.#limits = limits;
     this.#elsewhere = elsewhere;
     this.#clockMs = trace.events.reduce((ms, event) => ("clock_ms" in event ? (event.clock_ms ?? ms) : ms), 0);
+  }
+
+  /** The meter of the reviewer whose conversation is `agent`. It is off the clock, and has an allowance of its own. */
+  forReviewer(agent: string): Meter {
+    const meter = new Meter(this.#trace, this.#limits, this.#elsewhere);
+    meter.#reviewer = agent;
+    meter.#holds = 1;
+    return meter;
   }
 
   async offTheClock<T>(work: () => Promise<T>): Promise<T> {
@@ -100,14 +112,13 @@ export class Meter {
   limitReached(): string | undefined {
     this.#clockedAt ??= awakeMs();
     assertBudget(addSpend(this.#elsewhere(), this.spend()), this.#limits);
-    const gauge = this.#gauges().find(({ setting, used }) => used >= this.#limits[setting]);
+    const gauge = this.#gauges().find(({ used, limit }) => used >= limit);
     return gauge && `the session reached its limit of ${gauge.show(this.#limits[gauge.setting])} (${gauge.setting})`;
   }
 
   /** What is left of a limit that is near, if one is. */
   limitNear(): string | undefined {
-    for (const { setting, used, stride, show } of this.#gauges()) {
-      const limit = this.#limits[setting];
+    for (const { used, limit, stride, show } of this.#gauges()) {
       if (used > 0 && limit - used <= Math.max(limit * RESERVE, 2 * stride)) return show(limit - used);
     }
     return undefined;
@@ -122,17 +133,25 @@ export class Meter {
     const { cost_usd, unpriced_tokens, steps } = this.spend();
     // A stream that broke is the service's fault, and uses up no step.
     const taken = steps - this.#broken + this.#inFlight;
-    const minutes = this.#minutes();
+    const own =
+      this.#reviewer &&
+      spendOf(this.#trace.events.filter((event) => "agent" in event && event.agent === this.#reviewer));
+    const gauge = (setting: keyof Limits, field: Exclude<keyof Spend, "usage">, used: number, least = 0) => {
+      const set = this.#limits[setting];
+      const limit = own ? Math.max(set, used - own[field] + Math.max(set * REVIEW.share, least)) : set;
+      return { setting, used, limit, stride: this.#lastReply[field] };
+    };
     return [
-      { setting: "session_usd", used: cost_usd, stride: this.#lastReply.cost_usd, show: dollars },
+      { ...gauge("session_usd", "cost_usd", cost_usd), show: dollars },
+      { ...gauge("session_tokens", "unpriced_tokens", unpriced_tokens), show: describeTokens },
+      { ...gauge("session_steps", "steps", taken, REVIEW.steps), stride: 1, show: (n) => plural(Math.ceil(n), "step") },
       {
-        setting: "session_tokens",
-        used: unpriced_tokens,
-        stride: this.#lastReply.unpriced_tokens,
-        show: describeTokens,
+        setting: "session_minutes",
+        used: this.#minutes(),
+        limit: this.#limits.session_minutes,
+        stride: 0,
+        show: (minutes) => plural(Number(minutes.toPrecision(2)), "minute"),
       },
-      { setting: "session_steps", used: taken, stride: 1, show: (count) => plural(count, "step") },
-      { setting: "session_minutes", used: minutes, stride: 0, show: (n) => plural(Number(n.toPrecision(2)), "minute") },
     ];
   }
 }

@@ -6,6 +6,8 @@ export interface Stop {
   now: AbortSignal;
 }
 
+export const RESUME = "Any session that was under way is kept. Run the same command to go on.";
+
 export function throwIfStopped(stop: Stop): void {
   stop.now.throwIfAborted();
   stop.soon.throwIfAborted();

@@ -1,9 +1,11 @@
 import { setTimeout as delay } from "node:timers/promises";
 import pLimit, { type LimitFunction } from "p-limit";
+import { z } from "zod";
 import { clip, plural } from "../platform/text.ts";
 import { after } from "../platform/time.ts";
 import type { Config } from "../project/config.ts";
 import type { TraceEvent } from "../trace/events.ts";
+import { parseSaved } from "../trace/read.ts";
 import type { Trace } from "../trace/trace.ts";
 import { type Agent, type AgentContext, runAgent } from "./agent.ts";
 
@@ -17,23 +19,22 @@ const GRACE_MS = 10_000;
 const PAUSED = new Error("the session is pausing");
 
 /** `text` is the conclusion, or why there is none. */
-export interface SubagentResult {
-  status: "done" | "failed" | "cancelled";
-  text: string;
-}
+const resultSchema = z.object({ status: z.enum(["done", "failed", "cancelled"]), text: z.string() });
+export type SubagentResult = z.infer<typeof resultSchema>;
 
 /** What a subagent was asked to do, as the trace keeps it. */
-interface SubagentTask {
-  id: string;
-  parent: string;
+const taskSchema = z.object({
+  id: z.string(),
+  parent: z.string(),
   /** The id of the tool call that spawned it. */
-  call: string;
-  role: string;
-  text: string;
-  depends_on: string[];
-  writes: boolean;
-  ending?: SubagentResult;
-}
+  call: z.string(),
+  role: z.string(),
+  text: z.string(),
+  depends_on: z.array(z.string()),
+  writes: z.boolean(),
+  ending: resultSchema.optional(),
+});
+type SubagentTask = z.infer<typeof taskSchema>;
 
 interface RunningTask {
   controller: AbortController;
@@ -213,13 +214,15 @@ export class Subagents {
 
 function readTasks(trace: Trace, parent: string): Map<string, SubagentTask> {
   const saved = trace.events.flatMap((event) =>
-    event.type === "checkpoint" && event.key.startsWith(KEY) ? [event.value as SubagentTask] : [],
+    event.type === "checkpoint" && event.key.startsWith(KEY)
+      ? [parseSaved(trace.session, { key: event.key, schema: taskSchema }, event.value)]
+      : [],
   );
-  return new Map(saved.filter((task) => task.parent === parent).map((task) => [task.id, { ...task }]));
+  return new Map(saved.filter((task) => task.parent === parent).map((task) => [task.id, task]));
 }
 
 function saveTask(trace: Trace, task: SubagentTask): void {
-  trace.save(KEY + task.id, task);
+  trace.save({ key: KEY + task.id, schema: taskSchema }, task);
 }
 
 /** An agent's last event, apart from a question that it was asked afterwards. */

@@ -1,7 +1,5 @@
-import { join } from "node:path";
-import { listFolder, readUserText } from "../platform/files.ts";
 import { assertKnownFormat, jsonFault, parseJson, parseJsonAs } from "../platform/json.ts";
-import { FILES, idOfFile } from "../project/layout.ts";
+import { FILES, idOfFile, listProjectFolder, type ProjectFiles, readProjectText } from "../project/layout.ts";
 import { compares } from "./compare.ts";
 import { type Flows, placeSteps } from "./expand.ts";
 import { CHECK_FORMAT, type Check, fileSchema, type Step, stepProblem } from "./schema.ts";
@@ -13,9 +11,9 @@ export interface Suite {
 
 const MAX_FILE_BYTES = 20e6;
 
-export function readSuite(dir: string, folders: { checks: string; flows: string } = FILES): Suite {
-  const flows = readFolder(dir, folders.flows).map(([name, flow]) => [name, flow.steps] as const);
-  return { checks: new Map(readFolder(dir, folders.checks)), flows: new Map(flows) };
+export function readSuite(files: ProjectFiles, folders: { checks: string; flows: string } = FILES): Suite {
+  const flows = readFolder(files, folders.flows).map(([name, flow]) => [name, flow.steps] as const);
+  return { checks: new Map(readFolder(files, folders.checks)), flows: new Map(flows) };
 }
 
 /** One step a line, so that an amendment is a small diff. */
@@ -59,15 +57,15 @@ function asserts(step: Step): boolean {
   return !onlyReads || compares(step);
 }
 
-function readFolder(dir: string, folder: string): [string, Check][] {
-  return listFolder(join(dir, folder)).flatMap((file) => {
+function readFolder(files: ProjectFiles, folder: string): [string, Check][] {
+  return listProjectFolder(files, folder).flatMap((file) => {
     const id = idOfFile(file);
-    return id === undefined ? [] : [[id, readCheck(dir, `${folder}/${file}`)]];
+    return id === undefined ? [] : [[id, readCheck(files, `${folder}/${file}`)]];
   });
 }
 
-function readCheck(dir: string, name: string): Check {
-  const source = { name, text: readUserText(join(dir, name), MAX_FILE_BYTES, name) ?? "" };
+function readCheck(files: ProjectFiles, name: string): Check {
+  const source = { name, text: readProjectText(files, name, MAX_FILE_BYTES) ?? "" };
   const value = parseJson(source);
   assertKnownFormat(name, value, CHECK_FORMAT);
   const bare = Array.isArray(value);

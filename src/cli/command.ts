@@ -1,8 +1,5 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import type { ExitCode } from "../platform/errors.ts";
-import { LhaError, messageOf } from "../platform/errors.ts";
 import type { Env } from "../platform/settings.ts";
 
 /** Where and with what a command was started. */
@@ -38,14 +35,4 @@ export function positiveNumber(text: string): number {
 export function portNumber(text: string): number {
   if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError("Expected a port, 0 to 65535.");
   return Number(text);
-}
-
-/** Writes the file that `flag` named, and makes its folders. */
-export function writeOutput(path: string, text: string, flag: string): void {
-  try {
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, text);
-  } catch (error) {
-    throw new LhaError(`cannot write ${path}: ${messageOf(error)}`, `Give ${flag} a file that you may write.`);
-  }
 }

@@ -1,18 +1,16 @@
 import { setMaxListeners } from "node:events";
-import type { Stop } from "../agent/stop.ts";
+import { RESUME, type Stop } from "../agent/stop.ts";
 import { Exit, type ExitCode, LhaError } from "../platform/errors.ts";
-import { after } from "../platform/time.ts";
 
 export interface Interrupts {
   stop: Stop;
   release(): void;
 }
 
-const RESUME = "Any session that was under way is kept. Run the same command to go on.";
 const GRACE_MS = 120_000;
 
-/** The first Ctrl-C, or the end of `maxMinutes`, stops after the current step. A second one, or SIGTERM, stops at once. */
-export function watchInterrupts(warn: (message: string) => void, maxMinutes?: number): Interrupts {
+/** The first Ctrl-C stops after the current step. A second one, or SIGTERM, stops at once. */
+export function watchInterrupts(warn: (message: string) => void): Interrupts {
   const [soon, now] = [newController(), newController()];
   const stopNow = (cause: string, exitCode: ExitCode): void => {
     // Dying is safe at any moment, since the trace is the checkpoint. It only leaves the spend uncommitted.
@@ -31,15 +29,10 @@ export function watchInterrupts(warn: (message: string) => void, maxMinutes?: nu
     }
   };
   const onTerminate = (): void => void (now.signal.aborted || stopNow("terminated", Exit.terminated));
-  const onTime = (): void =>
-    soon.abort(new LhaError(`the limit of ${maxMinutes} minutes is reached`, RESUME, Exit.failed));
-
-  const timer = maxMinutes ? after(maxMinutes * 60_000, onTime).unref() : undefined;
   process.on("SIGINT", onInterrupt).on("SIGTERM", onTerminate).on("SIGHUP", onTerminate);
   return {
     stop: { soon: soon.signal, now: now.signal },
     release() {
-      clearTimeout(timer);
       process.off("SIGINT", onInterrupt).off("SIGTERM", onTerminate).off("SIGHUP", onTerminate);
     },
   };

@@ -1,31 +1,27 @@
 import type { Command } from "commander";
-import { Model } from "../model/model.ts";
-import { Exit, type ExitCode } from "../platform/errors.ts";
-import { type Env, readSettings } from "../platform/settings.ts";
+import type { SessionOptions, SessionsResult } from "../index.ts";
+import type { WithEnv } from "../operations/options.ts";
+import { type ExitCode, LhaError } from "../platform/errors.ts";
+import { decodeUserText } from "../platform/files.ts";
+import { readSettings } from "../platform/settings.ts";
 import { printable } from "../platform/text.ts";
-import { readConfig } from "../project/config.ts";
-import { readProject } from "../project/project.ts";
-import { statusOf } from "../project/state.ts";
-import { type ServiceOptions, type Services, withServices } from "../sessions/services.ts";
+import { tryFindProject } from "../project/project.ts";
+import { MAX_SPEC_BYTES } from "../project/spec.ts";
 import type { TraceEvent } from "../trace/events.ts";
 import { outsideSession } from "../trace/notices.ts";
 import { liveView } from "../views/live.ts";
 import { telemetryView } from "../views/otel/telemetry.ts";
-import { describeStanding } from "../views/standing.ts";
-import { positiveNumber } from "./command.ts";
+import { type Invocation, positiveNumber, wholeNumber } from "./command.ts";
 import { watchInterrupts } from "./interrupts.ts";
 
 export interface SessionFlags {
   budget?: number;
   json?: boolean;
-  review?: boolean;
-  maxMinutes?: number;
 }
 
-/** What a command that runs sessions works with. `say` prints a result, on stderr if stdout carries events. */
-export interface Host {
-  options: ServiceOptions;
-  say(text: string): void;
+export interface RequestFlags {
+  spec?: string;
+  features?: number;
 }
 
 export function addSessionFlags(command: Command): Command {
@@ -34,52 +30,63 @@ export function addSessionFlags(command: Command): Command {
     .option("--json", "write one event a line to stdout");
 }
 
-/** Connects sessions to the terminal, to telemetry and to signals, for as long as `work` takes. */
-export async function hostSessions(
-  dir: string,
-  env: Env,
-  flags: SessionFlags,
-  work: (host: Host) => Promise<ExitCode>,
+export function addRequestFlags(command: Command): Command {
+  return command
+    .option("--spec <file>", "read the request from a file, or with - from standard input")
+    .option("--features <n>", "how many features to plan", wholeNumber);
+}
+
+/** Connects an operation to the terminal, to telemetry and to signals. Results go to stderr if stdout carries events. */
+export async function inTerminal(
+  { cwd, env }: Invocation,
+  { json = false }: SessionFlags,
+  operation: (options: WithEnv<SessionOptions>) => Promise<SessionsResult>,
 ): Promise<ExitCode> {
-  const { json = false, budget, review } = flags;
-  const settings = readSettings(env, dir);
-  const live = liveView({ json, secrets: settings.secrets, plain: env.TERM === "dumb" });
-  const telemetry = await telemetryView(env, settings.secrets);
-  const listener = (event: TraceEvent): void => {
+  const { secrets } = readSettings(env, tryFindProject(cwd) ?? cwd);
+  const live = liveView({ json, secrets, plain: env.TERM === "dumb" });
+  const telemetry = await telemetryView(env, secrets);
+  const onEvent = (event: TraceEvent): void => {
     live.listener(event);
     telemetry?.listener(event);
   };
-  const warn = (message: string): void => listener(outsideSession({ type: "warning", message }));
-  const { stop, release } = watchInterrupts(warn, flags.maxMinutes);
-
-  const say = (text: string): void =>
-    void (json ? process.stderr.write(`${printable(text)}\n`) : live.print(printable(text)));
+  const say = ({ message }: { message?: string }): void => {
+    if (message === undefined) return;
+    if (json) process.stderr.write(`${printable(message)}\n`);
+    else live.print(printable(message));
+  };
+  const { stop, release } = watchInterrupts((message) => onEvent(outsideSession({ type: "warning", message })));
   try {
-    return await work({ options: { dir, settings, stop, listener, budget, review }, say });
-  } catch (error) {
-    throw stop.now.aborted ? stop.now.reason : error;
+    const result = await operation({
+      dir: cwd,
+      env,
+      signal: stop.now,
+      pauseSignal: stop.soon,
+      onEvent,
+      onOutcome: say,
+    });
+    say(result);
+    return result.exitCode;
   } finally {
     release();
     await Promise.all([live.close(), telemetry?.close()]);
   }
 }
 
-/** Finds a missing key before anything is changed. */
-export function assertKey({ settings, dir }: ServiceOptions): void {
-  new Model(settings, readConfig(dir));
-}
-
-/** Opens an existing project for sessions. One with nothing to do needs no key. */
-export function withProject<T>({ options }: Host, work: (services: Services) => Promise<T>): Promise<T> {
-  if (statusOf(readProject(options.dir)).queue.length > 0) assertKey(options);
-  return withServices(options, {}, work);
-}
-
-/** Says where the project stands now that no session is running, and gives the exit code of `run`. */
-export function sayStanding({ options, say }: Host): ExitCode {
-  const status = statusOf(readProject(options.dir));
-  say(describeStanding(status));
-  if (status.needsPerson.length > 0 && (status.stopped || status.queue.length === 0)) return Exit.needsPerson;
-  if (status.complete) return Exit.done;
-  return status.queue.length === 0 ? Exit.needsPerson : Exit.failed;
+/** The prompt and `--spec` as an operation takes them. Only a command has standard input. */
+export async function wordsOf(
+  prompt: string | undefined,
+  { spec }: RequestFlags,
+): Promise<{ prompt?: string; spec?: string }> {
+  if (spec !== "-") return { prompt, spec };
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+    chunks.push(chunk);
+    bytes += chunk.length;
+    if (bytes <= MAX_SPEC_BYTES) continue;
+    throw new LhaError(`standard input is over the limit of ${MAX_SPEC_BYTES / 1e6} MB`, "Make the request shorter.");
+  }
+  const text = decodeUserText(Buffer.concat(chunks), "standard input");
+  if (text.trim() === "") throw new LhaError("standard input is empty", "Describe in it what you want built.");
+  return { prompt: prompt?.trim() ? `${prompt}\n\n${text}` : text, spec: undefined };
 }

@@ -2,7 +2,7 @@ import { appendFileSync, cpSync, existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { type Stop, throwIfStopped } from "../agent/stop.ts";
-import { replayWorkingTree } from "../operations/verify/verify.ts";
+import { replayWorkingTree } from "../operations/verify.ts";
 import { Exit, LhaError } from "../platform/errors.ts";
 import { parseStrictJson } from "../platform/json.ts";
 import { packagePath } from "../platform/paths.ts";

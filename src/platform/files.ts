@@ -1,5 +1,5 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
-import { basename } from "node:path";
+import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { basename, dirname } from "node:path";
 import { codeOf, LhaError, messageOf } from "./errors.ts";
 import { decodeText } from "./text.ts";
 
@@ -54,4 +54,14 @@ function readLimited(path: string, maxBytes: number, name: string): Buffer | und
 
 function isMissing(error: unknown): boolean {
   return codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR";
+}
+
+/** Writes the file that `flag` named, and makes its folders. */
+export function writeOutput(path: string, text: string, flag: string): void {
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text);
+  } catch (error) {
+    throw new LhaError(`cannot write ${path}: ${messageOf(error)}`, `Give ${flag} a file that you may write.`);
+  }
 }

@@ -10,8 +10,17 @@ export interface Repo {
   index?: string;
 }
 
+/** A repository that holds a project. */
+export interface ProjectRepo extends Repo {
+  root: string;
+  /** From the root to the project: "" or "sub/dir/". */
+  prefix: string;
+}
+
 export interface GitOptions {
   input?: string | Uint8Array;
+  /** `latin1` gives one character for each byte of the output. */
+  encoding?: "utf8" | "latin1";
   env?: Env;
 }
 
@@ -66,6 +75,7 @@ export async function tryGit(repo: Repo, args: string[], options: GitOptions = {
     },
     extendEnv: false,
     input: options.input ?? "",
+    encoding: options.encoding ?? "utf8",
     reject: false,
     // In a process group of its own, git is not cut short by the Ctrl-C that is meant for lha.
     detached: true,

@@ -1,8 +1,7 @@
-import { join } from "node:path";
+import { applyEdits, modify } from "jsonc-parser";
 import { z } from "zod";
-import { readUserText } from "../platform/files.ts";
-import { type JsonSource, parseVersioned } from "../platform/json.ts";
-import { FILES } from "./layout.ts";
+import { formatJson, type JsonSource, parseJson, parseVersioned } from "../platform/json.ts";
+import { FILES, type ProjectFiles, readProjectText } from "./layout.ts";
 import { memoryConfigSchema } from "./memory-config.ts";
 
 export const CONFIG_FORMAT = 1;
@@ -15,7 +14,7 @@ const limits = z.strictObject({
   /** The project's total, over all sessions. `--budget` overrides it. */
   project_usd: amount.default(200),
   session_usd: amount.default(10),
-  /** Replies of the model, those to subagents and the reviewer included. */
+  /** Replies of the model, those to subagents and the reviewer included. A review may go past the session's limits. */
   session_steps: whole.default(200),
   /** Neither the gate nor a sleeping machine counts. */
   session_minutes: amount.default(60),
@@ -28,7 +27,7 @@ const limits = z.strictObject({
   rejections: whole.default(4),
   /** Features blocked in a row that stop the project. */
   blocked_in_a_row: whole.default(3),
-  /** How long a failing model service is retried before the session is put aside. */
+  /** How long a failing model service is retried before the session is paused. */
   outage_minutes: amount.default(10),
   subagents: whole.default(12),
   subagents_at_once: whole.default(4),
@@ -109,12 +108,34 @@ const configSchema = z.strictObject({
 
 export type Config = z.infer<typeof configSchema>;
 
-export function readConfig(projectDir: string): Config {
-  return parseConfig(readUserText(join(projectDir, FILES.config), 1e6, FILES.config) ?? "{}");
+export function readConfig(files: ProjectFiles): Config {
+  return parseConfig(configText(files) ?? "{}");
+}
+
+/** The limits that the user has set, as against the defaults. */
+export function readStatedLimits(files: ProjectFiles): Partial<Config["limits"]> {
+  const stated = parseJson({ name: FILES.config, text: configText(files) ?? "{}" }) as Partial<Config>;
+  return stated.limits ?? {};
+}
+
+/** The text of the config of a new project. Whatever the user has set already wins, and their comments stay. */
+export function firstConfig(files: ProjectFiles, name: string, settings: { app?: unknown; test?: unknown }): string {
+  let text = configText(files) ?? formatJson({ format: CONFIG_FORMAT, name });
+  const own = parseJson({ name: FILES.config, text }) as object;
+  for (const key of ["app", "test"] as const) {
+    if (settings[key] === undefined || key in own) continue;
+    const formattingOptions = { insertSpaces: true, tabSize: 2 };
+    text = applyEdits(text, modify(text, [key], settings[key], { formattingOptions }));
+  }
+  return text;
 }
 
 /** A bare text is taken for the project's own config. */
 export function parseConfig(file: JsonSource | string): Config {
   const source = typeof file === "string" ? { name: FILES.config, text: file } : file;
   return parseVersioned(source, configSchema, CONFIG_FORMAT);
+}
+
+function configText(files: ProjectFiles): string | undefined {
+  return readProjectText(files, FILES.config, 1e6);
 }

@@ -1,3 +1,7 @@
+import { join, posix } from "node:path";
+import { LhaError } from "../platform/errors.ts";
+import { decodeUserText, listFolder, readUserText } from "../platform/files.ts";
+
 /** Where things lie in a user's project, relative to its folder. */
 export const FILES = {
   spec: "spec.md",
@@ -25,6 +29,13 @@ export const STATE_PATHS: readonly string[] = [FILES.spec, FILES.plan, FILES.pro
 
 export function isStatePath(path: string): boolean {
   return STATE_PATHS.some((state) => path === state || path.startsWith(`${state}/`));
+}
+
+/** The state files that a session may propose. */
+export const SUITE_PATHS: readonly string[] = [FILES.checks, FILES.flows];
+
+export function isSuitePath(path: string): boolean {
+  return SUITE_PATHS.some((folder) => path.startsWith(`${folder}/`));
 }
 
 /** New contents by path, relative to the project's folder. `null` deletes the file. */
@@ -57,4 +68,22 @@ export function idOfFile(name: string): string | undefined {
   } catch {
     return stem;
   }
+}
+
+/** Where a project is read from: its folder, or the contents of its state files at a commit, by path. */
+export type ProjectFiles = string | ReadonlyMap<string, Buffer>;
+
+/** A missing file is `undefined`. */
+export function readProjectText(files: ProjectFiles, path: string, maxBytes: number): string | undefined {
+  if (typeof files === "string") return readUserText(join(files, path), maxBytes, path);
+  const bytes = files.get(path);
+  if (!bytes || bytes.length <= maxBytes) return bytes && decodeUserText(bytes, path);
+  throw new LhaError(`${path} is over the limit of ${maxBytes / 1e6} MB`, "Nothing was changed. Make it smaller.");
+}
+
+/** The names in one of the project's folders, sorted. */
+export function listProjectFolder(files: ProjectFiles, folder: string): string[] {
+  if (typeof files === "string") return listFolder(join(files, folder));
+  const inside = [...files.keys()].filter((path) => posix.dirname(path) === folder);
+  return inside.map((path) => posix.basename(path)).sort();
 }

@@ -2,8 +2,10 @@ import { shellWord } from "../platform/shell.ts";
 import { oneLine, plural } from "../platform/text.ts";
 import type { Config } from "./config.ts";
 import type { Ledger } from "./ledger.ts";
+import type { Feature } from "./plan/plan.ts";
 import type { SessionRecord } from "./records.ts";
-import type { FeatureStatus } from "./state.ts";
+
+type FeatureStanding = Feature & { state: string; failures: number; wait?: SessionRecord };
 
 export function describeStop({ blockedInARow, failedStarts }: Ledger, limits: Config["limits"]): string | undefined {
   if (blockedInARow.size >= limits.blocked_in_a_row) {
@@ -16,7 +18,7 @@ export function describeStop({ blockedInARow, failedStarts }: Ledger, limits: Co
 
 /** What only a person can do, most urgent first. Each sentence ends in its command. */
 export function describeNeeds(
-  features: readonly FeatureStatus[],
+  features: readonly FeatureStanding[],
   stopped: string | undefined,
   otherWaits: readonly SessionRecord[] = [],
 ): string[] {
@@ -42,12 +44,12 @@ function describeWait(wait: SessionRecord): string {
     : `${id} is verified, and waits for your review. Land it with: git merge ${argument(branch)}`;
 }
 
-function describeBlock({ id, failures }: FeatureStatus): string {
+function describeBlock({ id, failures }: FeatureStanding): string {
   const why = `${id} is blocked after ${plural(failures, "failed attempt")}`;
   return `${why} (see lha feature show ${argument(id)}). Reword it, skip it, or run: lha feature retry ${argument(id)}`;
 }
 
-function describeSkip({ id }: FeatureStatus): string {
+function describeSkip({ id }: FeatureStanding): string {
   return `${id} is skipped, but other features depend on it. Take it out of their depends_on, or run: lha feature retry ${argument(id)}`;
 }
 

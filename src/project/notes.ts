@@ -1,8 +1,6 @@
-import { join } from "node:path";
 import { z } from "zod";
-import { readUserText } from "../platform/files.ts";
 import { formatJson, parseVersioned } from "../platform/json.ts";
-import { FILES, type FileChanges } from "./layout.ts";
+import { FILES, type FileChanges, type ProjectFiles, readProjectText } from "./layout.ts";
 
 const NOTES_FORMAT = 1;
 
@@ -18,8 +16,8 @@ const notesSchema = z.object({
   notes: z.array(z.looseObject({ id: z.int().positive(), text: z.string(), added: z.string().default("") })),
 });
 
-export function readNotes(dir: string): Note[] {
-  const text = readUserText(join(dir, FILES.notes), 1e6, FILES.notes);
+export function readNotes(files: ProjectFiles): Note[] {
+  const text = readProjectText(files, FILES.notes, 1e6);
   return text === undefined ? [] : parseVersioned({ name: FILES.notes, text }, notesSchema, NOTES_FORMAT).notes;
 }
 

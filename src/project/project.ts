@@ -1,15 +1,17 @@
 import { basename, dirname, resolve } from "node:path";
 import { LhaError } from "../platform/errors.ts";
 import { type Config, readConfig } from "./config.ts";
-import { FILES } from "./layout.ts";
+import { FILES, type ProjectFiles } from "./layout.ts";
 import { usedIds } from "./plan/ids.ts";
 import { hasPlan, type Plan, readPlan } from "./plan/plan.ts";
 import type { SessionRecord } from "./records.ts";
 import { readCheckIds, readRecords } from "./records.ts";
 
-/** The committed state of a user's project, as it lies in its folder. */
+/** The state of a user's project. */
 export interface Project {
   dir: string;
+  /** What it was read from. */
+  files: ProjectFiles;
   name: string;
   config: Config;
   plan: Plan;
@@ -19,13 +21,13 @@ export interface Project {
   checks: ReadonlySet<string>;
 }
 
-export function readProject(dir: string): Project {
-  const config = readConfig(dir);
-  const plan = readPlan(dir);
-  const records = readRecords(dir);
-  const checks = readCheckIds(dir);
+export function readProject(dir: string, files: ProjectFiles = dir): Project {
+  const config = readConfig(files);
+  const plan = readPlan(files);
+  const records = readRecords(files);
+  const checks = readCheckIds(files);
   const name = config.name ?? basename(resolve(dir));
-  return { dir, name, config, plan: { ...plan, usedIds: usedIds(records, checks) }, records, checks };
+  return { dir, files, name, config, plan: { ...plan, usedIds: usedIds(records, checks) }, records, checks };
 }
 
 export function findProject(cwd: string): string {

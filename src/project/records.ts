@@ -1,67 +1,17 @@
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { z } from "zod";
-import { listFolder, readUserText } from "../platform/files.ts";
 import { parseVersioned } from "../platform/json.ts";
-import { FILES, idOfFile } from "./layout.ts";
-
-const MAX_RECORD_BYTES = 5e6;
-
-/** The project's history, oldest first. */
-export function readRecords(dir: string): SessionRecord[] {
-  const folder = join(dir, FILES.records);
-  const files = listFolder(folder).filter(idOfFile);
-  // Compiling takes about as long as checking a few dozen records the plain way.
-  const schema = files.length > 50 ? z.compile(recordSchema) : recordSchema;
-  const records = files.flatMap((file) => {
-    const path = `${folder}/${file}`;
-    const parsed = schema.safeParse(readAsWritten(path));
-    if (parsed.success) return parsed.data;
-    const name = `${FILES.records}/${file}`;
-    const text = readUserText(path, MAX_RECORD_BYTES, name);
-    return text === undefined ? [] : parseVersioned({ name, text }, recordSchema, RECORD_FORMAT);
-  });
-  return records.sort(inOrder);
-}
-
-/** The ids that have a stored check. The checks are not read: only running them needs that. */
-export function readCheckIds(dir: string): Set<string> {
-  return new Set(listFolder(join(dir, FILES.checks)).flatMap((file) => idOfFile(file) ?? []));
-}
-
-/** A record that comes after `records`. One of them with the same id is an earlier version, and does not count. */
-export function makeRecord(
-  records: SessionRecord[],
-  fields: Partial<SessionRecord> & Pick<SessionRecord, "id" | "kind" | "outcome" | "started">,
-): SessionRecord {
-  const isEmpty = (value: unknown): boolean =>
-    value === undefined || value === "" || (Array.isArray(value) && value.length === 0);
-  return recordSchema.parse({
-    format: RECORD_FORMAT,
-    seq: records.reduce((most, { id, seq }) => (id === fields.id ? most : Math.max(most, seq)), 0) + 1,
-    ended: new Date().toISOString(),
-    ...Object.fromEntries(Object.entries(fields).filter(([, value]) => !isEmpty(value))),
-  });
-}
-
-/** Two clones may give the same `seq`; then the clock decides, and at last the id, so that all agree. */
-export function inOrder(a: SessionRecord, b: SessionRecord): number {
-  const compare = (left: string, right: string): number => Number(left > right) - Number(left < right);
-  return a.seq - b.seq || compare(a.ended, b.ended) || compare(a.id, b.id);
-}
-
-/** The quick way, for the thousands of records that no editor has touched. Any other is read again with care. */
-function readAsWritten(path: string): unknown {
-  try {
-    return JSON.parse(readFileSync(path, { encoding: "utf8" }));
-  } catch {
-    return undefined;
-  }
-}
+import { FILES, idOfFile, listProjectFolder, type ProjectFiles, readProjectText } from "./layout.ts";
 
 export const RECORD_FORMAT = 1;
 
 const count = z.number().nonnegative().default(0);
+
+export const demotionSchema = z.object({ feature: z.string(), reason: z.string(), commits: z.array(z.string()) });
+export type Demotion = z.infer<typeof demotionSchema>;
+
+export const timingSchema = z.object({ feature: z.string(), before_ms: z.number(), after_ms: z.number() });
+export type Timing = z.infer<typeof timingSchema>;
 
 /** What one session did, or what a person decided. Every count and state in a project is derived from these. */
 export const recordSchema = z.looseObject({
@@ -109,7 +59,7 @@ export const recordSchema = z.looseObject({
   /** `review` waits for a person's merge; `edits` lands once it would overwrite nothing. */
   waits_for: z.enum(["review", "edits"]).optional(),
   /** Features that were found broken before the work began, with the commits since each last passed. */
-  demoted: z.array(z.object({ feature: z.string(), reason: z.string(), commits: z.array(z.string()) })).optional(),
+  demoted: z.array(demotionSchema).optional(),
   /** Changes to locked checks (`F001`) and flows (`flow setup`) that the reviewer accepted. */
   amendments: z.array(z.object({ target: z.string(), reason: z.string() })).optional(),
   verdict: z.object({ approve: z.boolean(), reason: z.string() }).optional(),
@@ -118,9 +68,11 @@ export const recordSchema = z.looseObject({
   /** Ids of the features that the session added. */
   added: z.array(z.string()).optional(),
   /** lha's own timing of a feature's check around a change. */
-  timing: z.object({ feature: z.string(), before_ms: z.number(), after_ms: z.number() }).optional(),
+  timing: timingSchema.optional(),
   /** A fingerprint of the code and checks, given when every passing feature's check was seen to pass on them. */
   verified: z.string().optional(),
+  /** Of work on a branch: that fingerprint as the gate passed it, which tells whether a person has changed it since. */
+  judged: z.string().optional(),
 });
 
 export type SessionRecord = z.infer<typeof recordSchema>;
@@ -128,4 +80,56 @@ export type SessionRecord = z.infer<typeof recordSchema>;
 /** Of the sessions and decisions, those that leave something worth recalling. */
 export function tellsSomething({ kind, outcome }: SessionRecord): boolean {
   return kind === "decision" ? outcome === "answered" : outcome !== "interrupted";
+}
+
+const MAX_RECORD_BYTES = 5e6;
+
+/** The project's history, oldest first. */
+export function readRecords(files: ProjectFiles): SessionRecord[] {
+  const names = listProjectFolder(files, FILES.records).filter(idOfFile);
+  // Compiling takes about as long as checking a few dozen records the plain way.
+  const schema = names.length > 50 ? z.compile(recordSchema) : recordSchema;
+  const records = names.flatMap((file) => {
+    const name = `${FILES.records}/${file}`;
+    const parsed = schema.safeParse(readAsWritten(files, name));
+    if (parsed.success) return parsed.data;
+    const text = readProjectText(files, name, MAX_RECORD_BYTES);
+    return text === undefined ? [] : parseVersioned({ name, text }, recordSchema, RECORD_FORMAT);
+  });
+  return records.sort(inOrder);
+}
+
+/** The ids that have a stored check. The checks are not read: only running them needs that. */
+export function readCheckIds(files: ProjectFiles): Set<string> {
+  return new Set(listProjectFolder(files, FILES.checks).flatMap((file) => idOfFile(file) ?? []));
+}
+
+/** A record that comes after `records`. One of them with the same id is an earlier version, and does not count. */
+export function makeRecord(
+  records: SessionRecord[],
+  fields: Partial<SessionRecord> & Pick<SessionRecord, "id" | "kind" | "outcome" | "started">,
+): SessionRecord {
+  const isEmpty = (value: unknown): boolean =>
+    value === undefined || value === "" || (Array.isArray(value) && value.length === 0);
+  return recordSchema.parse({
+    format: RECORD_FORMAT,
+    seq: records.reduce((most, { id, seq }) => (id === fields.id ? most : Math.max(most, seq)), 0) + 1,
+    ended: new Date().toISOString(),
+    ...Object.fromEntries(Object.entries(fields).filter(([, value]) => !isEmpty(value))),
+  });
+}
+
+/** Two clones may give the same `seq`; then the clock decides, and at last the id, so that all agree. */
+export function inOrder(a: SessionRecord, b: SessionRecord): number {
+  const compare = (left: string, right: string): number => Number(left > right) - Number(left < right);
+  return a.seq - b.seq || compare(a.ended, b.ended) || compare(a.id, b.id);
+}
+
+/** The quick way, for the thousands of records that no editor has touched. Any other is read again with care. */
+function readAsWritten(files: ProjectFiles, path: string): unknown {
+  try {
+    return JSON.parse(typeof files === "string" ? readFileSync(`${files}/${path}`, "utf8") : String(files.get(path)));
+  } catch {
+    return undefined;
+  }
 }

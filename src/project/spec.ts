@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { isFile, readUserText } from "../platform/files.ts";
-import { FILES } from "./layout.ts";
+import { isFile } from "../platform/files.ts";
+import { FILES, type ProjectFiles, readProjectText } from "./layout.ts";
 
 export const MAX_SPEC_BYTES = 2e6;
 
@@ -9,8 +9,9 @@ export interface Document {
   text: string;
 }
 
-export function readSpec(dir: string): Document | undefined {
-  return readFirst(dir, [FILES.spec, "app_spec.txt"]);
+/** `files` gives spec.md. Another harness's specification is no state file, so only the folder has it. */
+export function readSpec(dir: string, files: ProjectFiles = dir): Document | undefined {
+  return readFirst(files, [FILES.spec]) ?? readFirst(dir, ["app_spec.txt"]);
 }
 
 /** The project's own instructions to agents. */
@@ -18,8 +19,8 @@ export function readGuidance(dir: string): Document | undefined {
   return readFirst(dir, ["AGENTS.md", "CLAUDE.md"]);
 }
 
-function readFirst(dir: string, files: string[]): Document | undefined {
-  const file = files.find((name) => isFile(join(dir, name)));
-  const text = file && readUserText(join(dir, file), MAX_SPEC_BYTES);
+function readFirst(files: ProjectFiles, names: string[]): Document | undefined {
+  const file = names.find((name) => (typeof files === "string" ? isFile(join(files, name)) : files.has(name)));
+  const text = file && readProjectText(files, file, MAX_SPEC_BYTES);
   return file && text !== undefined ? { file, text: text.replace(/\r\n?/g, "\n") } : undefined;
 }

@@ -1,61 +1,83 @@
-import { readFileSync } from "node:fs";
 import { join, posix } from "node:path";
+import { Exit, LhaError } from "../platform/errors.ts";
 import type { Change } from "../platform/git.ts";
 import { resolveCommit, tryGit } from "../platform/git.ts";
+import { isCheckedOut, shortName, worktreeOf } from "./branch.ts";
 import { awaitRefLocks, removeOwnIndexLock, removeOwnRefLocks, withIndexLock } from "./git-locks.ts";
-import { clearJournal, type Landing, readJournal, writeJournal } from "./journal.ts";
-import { withScratch } from "./local.ts";
+import { type BranchMove, clearJournal, readJournal, writeJournal } from "./journal.ts";
 import { findObstacles } from "./obstacles.ts";
 import type { Repository } from "./repository.ts";
+import { headRef, withScratch } from "./repository.ts";
 import { listChanges } from "./trees.ts";
 import { prepareUpdate } from "./update.ts";
 
 /** `paths` are relative to the project's folder. */
 export type Advance = { kind: "landed" } | { kind: "moved" } | { kind: "overwrites"; paths: string[] };
 
-/** Fast-forwards the branch, the index and the files, wholly or not at all. Call it inside `withBranch`. */
+const MOVED: Advance = { kind: "moved" };
+
+/**
+ * Fast-forwards the branch and, if it is checked out, the index and the files: wholly or not at all. Call it inside
+ * `withBranch`.
+ */
 export function advance(repository: Repository, from: string | undefined, to: string): Promise<Advance> {
-  return withIndexLock(repository, () => land(repository, { ref: headRef(repository), from, to, indexOnly: false }));
+  return withIndexLock(repository, () => move(repository, { ref: repository.branch, from, to, indexOnly: false }));
 }
 
-/** Like `advance`, for a commit that was made of the user's files as they are. */
+/** Like `advance`, for a commit that was made of the user's files as they are. They must not have switched since. */
 export function adopt(repository: Repository, from: string | undefined, to: string): Promise<Advance> {
-  return withIndexLock(repository, () => land(repository, { ref: headRef(repository), from, to, indexOnly: true }));
+  return withIndexLock(repository, async () =>
+    isCheckedOut(repository) ? move(repository, { ref: repository.branch, from, to, indexOnly: true }) : MOVED,
+  );
 }
 
 /** Finishes a landing that was killed, unless the user has since done something that rules it out. */
 export async function recover(repository: Repository): Promise<void> {
   removeOwnIndexLock(repository);
-  const landing = readJournal(repository);
-  if (!landing) return;
-  await removeOwnRefLocks(refLocks(repository, landing.ref), landing.to);
+  const killed = readJournal(repository);
+  if (!killed) return;
+  await removeOwnRefLocks(refLocks(repository, killed.ref), killed.to);
   await withIndexLock(repository, async () => {
-    if (headRef(repository) !== landing.ref || !(await resolveCommit(repository, landing.to))) return;
+    if (killed.refOnly || !(await resolveCommit(repository, killed.to))) return;
     // Forwards, never back: the killed lha's git may be about to move the ref at this very moment.
-    const untouched = (await resolveCommit(repository, "HEAD")) === landing.from;
-    if (!untouched || (await land(repository, landing)).kind !== "landed") await catchUp(repository, landing);
+    const untouched = headRef(repository) === killed.ref && (await resolveCommit(repository, "HEAD")) === killed.from;
+    if (!untouched || (await move(repository, killed)).kind !== "landed") await catchUp(repository, killed);
   });
   clearJournal(repository);
 }
 
-async function land(repository: Repository, landing: Landing): Promise<Advance> {
-  const changes = await listChanges(repository, landing.from, landing.to);
-  const files = landing.indexOnly ? [] : changes;
+async function move(repository: Repository, wanted: BranchMove): Promise<Advance> {
+  const { ref, from, to, indexOnly } = wanted;
+  const head = headRef(repository);
+  const refOnly = head !== ref;
+  if (refOnly && ref === "HEAD") return MOVED;
+  if (refOnly) await assertUnused(repository, ref);
+  const changes = refOnly ? [] : await listChanges(repository, from, to);
+  const files = indexOnly ? [] : changes;
   const paths = files.length > 0 ? await overwrittenPaths(repository, files) : [];
-  if (paths.length > 0) {
-    return (await resolveCommit(repository, "HEAD")) === landing.from
-      ? { kind: "overwrites", paths }
-      : { kind: "moved" };
-  }
+  if (paths.length > 0) return (await resolveCommit(repository, ref)) === from ? { kind: "overwrites", paths } : MOVED;
+
   return withScratch(repository, async (scratch) => {
-    const install = await prepareUpdate(repository, { index: changes, files }, scratch);
-    await awaitRefLocks(refLocks(repository, landing.ref));
-    writeJournal(repository, landing);
-    const landed = await moveHead(repository, landing);
-    if (landed) await install();
+    const install = refOnly ? undefined : await prepareUpdate(repository, { index: changes, files }, scratch);
+    await awaitRefLocks(refLocks(repository, ref));
+    writeJournal(repository, { ...wanted, refOnly });
+    const landed = await swapRef(repository, wanted);
+    // The index lock does not hold off a rename, or a switch to a new branch.
+    if (landed) await (headRef(repository) === head ? install?.() : catchUp(repository, wanted));
     clearJournal(repository);
-    return { kind: landed ? "landed" : "moved" };
+    return landed ? { kind: "landed" } : MOVED;
   });
+}
+
+/** lha could not bring the files of another worktree along. */
+async function assertUnused(repository: Repository, ref: string): Promise<void> {
+  const folder = await worktreeOf(repository, ref);
+  if (!folder || headRef(repository) === ref) return;
+  throw new LhaError(
+    `the work began on ${shortName(ref)}, which is now checked out in ${folder}`,
+    "The session is kept. Switch that folder to another branch, and run lha again.",
+    Exit.needsPerson,
+  );
 }
 
 async function overwrittenPaths(repository: Repository, changes: Change[]): Promise<string[]> {
@@ -65,17 +87,22 @@ async function overwrittenPaths(repository: Repository, changes: Change[]): Prom
 }
 
 /** Compares and swaps. False if the branch is no longer where it was. */
-async function moveHead(repository: Repository, { from, to }: Landing): Promise<boolean> {
-  const { exitCode, stderr } = await tryGit(repository, ["update-ref", "-m", "lha", "HEAD", to, from ?? ""]);
+async function swapRef(repository: Repository, { ref, from, to }: BranchMove): Promise<boolean> {
+  const { exitCode, stderr } = await tryGit(repository, ["update-ref", "-m", "lha", ref, to, from ?? ""]);
+  if (exitCode === 0 && ref === "HEAD" && headRef(repository) !== ref && from) {
+    // The user put the detached HEAD on a branch in that instant, and git moved that branch.
+    await tryGit(repository, ["update-ref", "-m", "lha", headRef(repository), from, to]);
+    return false;
+  }
   if (exitCode === 0) return true;
-  const tip = await resolveCommit(repository, "HEAD");
+  const tip = await resolveCommit(repository, ref);
   if (tip !== from) return tip === to;
   clearJournal(repository);
   throw new Error(`git could not move the branch: ${stderr}`);
 }
 
-/** Brings up to date what the branch holds of the landing, around whatever the user has changed since. */
-async function catchUp(repository: Repository, { from, to, indexOnly }: Landing): Promise<void> {
+/** Brings up to date what HEAD holds of the landing, around whatever the user has changed since. */
+async function catchUp(repository: Repository, { from, to, indexOnly }: BranchMove): Promise<void> {
   const tip = await resolveCommit(repository, "HEAD");
   if (!tip) return;
   const superseded = new Set((await listChanges(repository, to, tip)).map(({ path }) => path));
@@ -84,10 +111,6 @@ async function catchUp(repository: Repository, { from, to, indexOnly }: Landing)
   const index = changes.filter(({ path }) => indexOnly || !obstacles.index.has(path));
   const files = index.filter(({ path }) => !indexOnly && !obstacles.files.has(path));
   await withScratch(repository, async (scratch) => (await prepareUpdate(repository, { index, files }, scratch))());
-}
-
-function headRef({ gitDir }: Repository): string {
-  return /^ref: (.+)/.exec(readFileSync(join(gitDir, "HEAD"), "utf8"))?.[1] ?? "HEAD";
 }
 
 function refLocks({ gitDir, commonDir }: Repository, ref: string): string[] {

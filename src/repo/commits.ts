@@ -3,15 +3,17 @@ import { dirname, join } from "node:path";
 import type { Change } from "../platform/git.ts";
 import { commitTree, git, type Repo } from "../platform/git.ts";
 import { SESSION_TRAILER } from "../platform/git-log.ts";
-import { FILES, type FileChanges, STATE_PATHS } from "../project/layout.ts";
-import { withScratch } from "./local.ts";
+import { FILES, type FileChanges, isSuitePath, STATE_PATHS } from "../project/layout.ts";
 import type { Repository } from "./repository.ts";
-import { atRoot, listTree, MODES, terminated, updateIndex } from "./trees.ts";
+import { withScratch } from "./repository.ts";
+import { atRoot, listTree, terminated, updateIndex } from "./trees.ts";
 
 export interface NewCommit {
   parent: string | undefined;
   /** The commit to take all but the state files from. By default, `parent`. */
   code?: string;
+  /** Takes the checks and flows that `code` has, too. */
+  withSuite?: boolean;
   changes: FileChanges;
   message: string;
   session?: string;
@@ -19,10 +21,10 @@ export interface NewCommit {
 
 /** Makes a commit of `code`'s files, `parent`'s state files and then `changes`. Nothing moves. */
 export function buildCommit(repository: Repository, commit: NewCommit): Promise<string> {
-  const { parent, code, changes, message, session } = commit;
+  const { parent, code, withSuite = false, changes, message, session } = commit;
   const signed = `${message.trim()}\n${session ? `\n${SESSION_TRAILER}: ${session}\n` : ""}`;
   return commitIndex(repository, { parent, start: code ?? parent, message: signed }, async (repo, scratch) => {
-    if (code) await updateIndex(repo, await overrule(repository, code, parent));
+    if (code) await updateIndex(repo, await overrule(repository, code, parent, withSuite));
     await addTexts(repository, { ...repo, dir: join(scratch, "files") }, changes);
   });
 }
@@ -53,20 +55,19 @@ function commitIndex(
   });
 }
 
-/** Undoes what `code` did to the state files, and gives its init.sh the run bit. */
-async function overrule(repository: Repository, code: string, parent: string | undefined): Promise<Change[]> {
+/** Undoes what `code` did to the state files. */
+async function overrule(
+  repository: Repository,
+  code: string,
+  parent: string | undefined,
+  withSuite: boolean,
+): Promise<Change[]> {
   const state = STATE_PATHS.map((path) => repository.prefix + path);
-  const init = repository.prefix + FILES.init;
-  const [proposed, kept] = await Promise.all([
-    listTree(repository, code, [...state, init]),
-    listTree(repository, parent, state),
-  ]);
-  const script = proposed.get(init);
-  if (script?.mode === MODES.file) kept.set(init, { ...script, mode: MODES.program });
-  else proposed.delete(init);
+  const [proposed, kept] = await Promise.all([listTree(repository, code, state), listTree(repository, parent, state)]);
   return [...new Set([...proposed.keys(), ...kept.keys()])]
     .map((path) => ({ path, before: proposed.get(path), after: kept.get(path) }))
-    .filter(({ before, after }) => before?.id !== after?.id || before?.mode !== after?.mode);
+    .filter(({ before, after }) => before?.id !== after?.id || before?.mode !== after?.mode)
+    .filter(({ path, before }) => !(withSuite && before && isSuitePath(path.slice(repository.prefix.length))));
 }
 
 /** Adds the texts as files of a stand-in working tree, so that the repository's rules for line ends apply. */

@@ -1,21 +1,32 @@
-import { existsSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { join, resolve } from "node:path";
 import { LhaError } from "../platform/errors.ts";
-import { git, gitList, type Repo, tryGit } from "../platform/git.ts";
+import { git, gitList, type ProjectRepo, type Repo, tryGit } from "../platform/git.ts";
 import type { Env } from "../platform/settings.ts";
 import { FILES, isStatePath } from "../project/layout.ts";
-import { localFolder } from "./local.ts";
 
 /** The user's repository. `dir` is the project's folder in it. */
-export interface Repository extends Repo {
-  root: string;
-  /** From the root to the project: "" or "sub/dir/". */
-  prefix: string;
+export interface Repository extends ProjectRepo {
+  /** The branch that lha works on, checked out or not: `refs/heads/NAME`, or `HEAD` for a detached one. */
+  branch: string;
+  /** The work began before the first commit. Renaming such a branch leaves no trace, so any other stands in for it. */
+  unborn?: boolean;
   /** Holds this worktree's HEAD and index. */
   gitDir: string;
   /** Holds the refs. It differs from `gitDir` in a linked worktree. */
   commonDir: string;
 }
+
+const ABANDONED_AFTER_MS = 3_600_000;
 
 /** The files by which git remembers an unfinished command. */
 const UNFINISHED = {
@@ -42,6 +53,11 @@ export async function openRepository(dir: string, env: Env, options: { create?: 
   return repository;
 }
 
+/** What is checked out: `refs/heads/NAME`, or `HEAD` while it is detached. */
+export function headRef({ gitDir }: Pick<Repository, "gitDir">): string {
+  return /^ref: (.+)/.exec(readFileSync(join(gitDir, "HEAD"), "utf8"))?.[1] ?? "HEAD";
+}
+
 /** Refuses a repository in which a commit would disturb what the user has begun. */
 export function assertSettled({ gitDir, root }: Repository): void {
   const command = Object.entries(UNFINISHED).find(([marker]) => existsSync(join(gitDir, marker)))?.[1];
@@ -66,7 +82,7 @@ async function locate(repo: Repo): Promise<Repository | undefined> {
   if (stderr.includes("not a git repository (or any")) return undefined;
   if (exitCode !== 0) throw new LhaError(`git cannot work in ${repo.dir}: ${stderr}`, "Mend that, and try again.");
   const [root = "", prefix = "", gitDir = "", commonDir = ""] = stdout.split("\n");
-  return { ...repo, root, prefix, gitDir, commonDir: resolve(root, prefix, commonDir) };
+  return { ...repo, root, prefix, gitDir, branch: headRef({ gitDir }), commonDir: resolve(root, prefix, commonDir) };
 }
 
 /** Such as any new folder in a home that is itself a repository of dotfiles. */
@@ -74,4 +90,38 @@ async function isIgnoredFolder(repository: Repository): Promise<boolean> {
   if (repository.prefix === "") return false;
   const args = ["check-ignore", "--quiet", "--", `./${repository.prefix.slice(0, -1)}`];
   return (await tryGit({ ...repository, dir: repository.root }, args)).exitCode === 0;
+}
+
+/** The project's `.lha/local/`, made and hidden from git again if a clean-up removed it. */
+export function localFolder({ dir }: Repository): string {
+  const local = join(dir, FILES.local);
+  mkdirSync(local, { recursive: true });
+  const ignore = join(local, ".gitignore");
+  if (!statSync(ignore, { throwIfNoEntry: false })?.size) writeFileSync(ignore, "*\n");
+  return local;
+}
+
+/** Lends an empty folder. It is new each time, since a git that outlived a killed lha may still write to an old one. */
+export async function withScratch<T>(repository: Repository, work: (folder: string) => Promise<T>): Promise<T> {
+  const parent = scratchParent(repository);
+  mkdirSync(parent, { recursive: true });
+  const folder = mkdtempSync(join(parent, "git-"));
+  try {
+    return await work(folder);
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** Deletes the folders that killed processes had borrowed. */
+export function sweepScratch(repository: Repository): void {
+  const parent = scratchParent(repository);
+  for (const folder of existsSync(parent) ? readdirSync(parent).map((name) => join(parent, name)) : []) {
+    const touched = statSync(folder, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    if (Date.now() - touched > ABANDONED_AFTER_MS) rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+function scratchParent(repository: Repository): string {
+  return join(localFolder(repository), "staging");
 }

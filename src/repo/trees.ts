@@ -1,17 +1,16 @@
 import { createHash } from "node:crypto";
-import { type Change, diffTrees, type Entry, git, gitList, type Repo } from "../platform/git.ts";
-import type { Repository } from "./repository.ts";
+import { type Change, diffTrees, type Entry, git, gitList, type ProjectRepo, type Repo } from "../platform/git.ts";
 
-export const MODES = { file: "100644", program: "100755", submodule: "160000" } as const;
+export const MODES = { file: "100644", program: "100755", link: "120000", submodule: "160000" } as const;
 
 /** For git commands whose paths start at the root and are never patterns. With `index`, they use that index file. */
-export function atRoot({ root, env }: Repository, index?: string): Repo {
+export function atRoot({ root, env }: ProjectRepo, index?: string): Repo {
   return { dir: root, env: { ...env, GIT_LITERAL_PATHSPECS: "1" }, index };
 }
 
 /** The files of `commit`, all or those at and under `paths`. */
 export async function listTree(
-  repository: Repository,
+  repository: ProjectRepo,
   commit: string | undefined,
   paths: string[] = [],
 ): Promise<Map<string, Entry>> {
@@ -24,7 +23,7 @@ export async function listTree(
   );
 }
 
-export async function listChanges(repository: Repository, from: string | undefined, to: string): Promise<Change[]> {
+export async function listChanges(repository: ProjectRepo, from: string | undefined, to: string): Promise<Change[]> {
   if (!from) return [...(await listTree(repository, to))].map(([path, after]) => ({ path, after }));
   return diffTrees(atRoot(repository), from, to);
 }

@@ -1,12 +1,16 @@
-import { existsSync, readdirSync } from "node:fs";
-import { join } from "node:path";
 import { parse } from "yaml";
 import { z } from "zod";
+import type { Agent } from "../agent/agent.ts";
+import type { SubagentRole } from "../agent/subagents.ts";
+import type { Tool } from "../agent/tool.ts";
+import { DEFAULT_MODEL } from "../model/prices.ts";
 import { LhaError, messageOf } from "../platform/errors.ts";
-import { readUserText } from "../platform/files.ts";
+import { listFolder } from "../platform/files.ts";
 import { assertKnownFormat } from "../platform/json.ts";
 import { packagePath, readTemplate } from "../platform/paths.ts";
-import { FILES } from "../project/layout.ts";
+import type { Config } from "../project/config.ts";
+import { FILES, listProjectFolder, type ProjectFiles, readProjectText } from "../project/layout.ts";
+import { TOOL_NAMES, type Toolbox } from "../tools/toolbox.ts";
 
 const ROLE_FORMAT = 1;
 
@@ -31,33 +35,103 @@ export interface Role extends z.infer<typeof headSchema> {
 
 /** The roles that lha's own workflows start. Any other is a specialist. */
 const CORE_ROLES = "initializer extender coder reviewer explorer planner second-reader executor".split(" ");
+/** The name by which the coder asks for a subagent, and the role that answers. */
+const SUBAGENT_ROLES = { explorer: "explorer", planner: "planner", reviewer: "second-reader", executor: "executor" };
+const WRITING = ["writes", "write_file", "edit_file", "bash"];
+const SPEAKS_CHECKS = ["uses_app", "browser", "set_check", "amend_check", "add_faults"];
 
-export function readRole(projectDir: string, name: string): Role {
+/** A project's roles, with the models that the user has chosen for them. */
+export class Roles {
+  readonly #files: ProjectFiles;
+  readonly #config: Pick<Config, "model" | "roles">;
+  readonly #model: string | undefined;
+
+  /** `model` is `LHA_MODEL`, which comes before the config. */
+  constructor(files: ProjectFiles, config: Pick<Config, "model" | "roles">, model: string | undefined) {
+    this.#files = files;
+    this.#config = config;
+    this.#model = model;
+  }
+
+  read(name: string): Role {
+    return readRole(this.#files, name);
+  }
+
+  /** The parts of an agent that its role decides. They are the same in every session, which keeps the cache warm. */
+  agentOf(role: Role): Pick<Agent<never>, "role" | "model" | "effort" | "system"> {
+    const own = this.#config.roles[role.name];
+    const language = role.tools.some((tool) => SPEAKS_CHECKS.includes(tool)) ? readTemplate("check-language.md") : "";
+    return {
+      role: role.name,
+      model: this.#model ?? own?.model ?? this.#config.model ?? role.model ?? DEFAULT_MODEL,
+      effort: own?.effort,
+      system: `${role.prompt}\n\n${language}`.trim(),
+    };
+  }
+
+  /** Every model that a session of this role may call. */
+  modelsOf(name: string): string[] {
+    const role = this.read(name);
+    const others = [
+      ...(role.tools.includes("submit") ? ["reviewer"] : []),
+      ...(role.tools.includes("subagents") ? Object.values(SUBAGENT_ROLES) : []),
+    ];
+    return [...new Set([role, ...others.map((other) => this.read(other))].map((one) => this.agentOf(one).model))];
+  }
+}
+
+/** The tools that a role lists: those of the toolbox, and those of `offered`, which depend on the kind of session. */
+export function toolsOf<Value>(
+  role: Role,
+  toolbox: Toolbox,
+  offered: Record<string, () => Tool<Value> | Tool<Value>[]>,
+): Tool<Value>[] {
+  const tools = role.tools.flatMap((name): Tool<Value> | Tool<Value>[] => {
+    if (TOOL_NAMES.includes(name)) return toolbox.pick([name]);
+    const make = Object.hasOwn(offered, name) ? offered[name] : undefined;
+    if (make) return make();
+    const known = [...TOOL_NAMES, ...Object.keys(offered)].join(", ");
+    throw roleFault(role.file, `tools: this role cannot have "${name}", only ${known}`);
+  });
+  return [...new Map(tools.map((tool) => [tool.name, tool])).values()];
+}
+
+export function subagentsOf(roles: Roles, toolbox: Toolbox): Record<string, SubagentRole> {
+  const make = (name: string): ReturnType<SubagentRole> => {
+    const role = roles.read(name);
+    return { ...roles.agentOf(role), tools: toolsOf<never>(role, toolbox, {}), writes: writes(role) };
+  };
+  return Object.fromEntries(Object.entries(SUBAGENT_ROLES).map(([asked, name]) => [asked, () => make(name)]));
+}
+
+export function writes(role: Role): boolean {
+  return role.tools.some((name) => WRITING.includes(name));
+}
+
+export function readRole(files: ProjectFiles, name: string): Role {
   const file = `${FILES.roles}/${name}.md`;
-  const text = readUserText(join(projectDir, file), 1e5, file) ?? readTemplate(`roles/${name}.md`);
+  const text = readProjectText(files, file, 1e5) ?? readTemplate(`roles/${name}.md`);
   const [, head, prompt] = /^---[ \t]*\n(.*?)\n---[ \t]*\n(.*\S.*)$/s.exec(text.replace(/\r\n?/g, "\n").trim()) ?? [];
   if (head === undefined || prompt === undefined)
     throw roleFault(file, "expected a head between --- lines, then a prompt");
   return { ...parseHead(file, head), name, file, prompt: prompt.trim() };
 }
 
-function listSpecialists(projectDir: string): string[] {
-  const files = [packagePath("templates/roles"), join(projectDir, FILES.roles)]
-    .filter((folder) => existsSync(folder))
-    .flatMap((folder) => readdirSync(folder));
-  const names = files.flatMap((file) => /^([\w-]+)\.md$/.exec(file)?.[1] ?? []);
+function listSpecialists(files: ProjectFiles): string[] {
+  const all = [...listFolder(packagePath("templates/roles")), ...listProjectFolder(files, FILES.roles)];
+  const names = all.flatMap((file) => /^([\w-]+)\.md$/.exec(file)?.[1] ?? []);
   return [...new Set(names)].filter((name) => !CORE_ROLES.includes(name));
 }
 
-export function readSpecialist(projectDir: string, name: string): Role {
-  const known = listSpecialists(projectDir);
+export function readSpecialist(files: ProjectFiles, name: string): Role {
+  const known = listSpecialists(files);
   if (!known.includes(name)) {
     throw new LhaError(
       `no specialist is called "${name}"`,
       `Choose from ${known.join(", ")}, or write your own under ${FILES.roles}/.`,
     );
   }
-  const role = readRole(projectDir, name);
+  const role = readRole(files, name);
   if (!role.tools.includes("submit")) throw roleFault(role.file, "tools: a specialist needs submit");
   return role;
 }

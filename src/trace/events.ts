@@ -1,11 +1,18 @@
-import type { Spend } from "./spend.ts";
-
 /** Tokens of one reply, or of many added up. */
 export interface Usage {
   input: number;
   output: number;
   cache_read: number;
   cache_write: number;
+}
+
+/** What some replies cost. */
+export interface Spend {
+  cost_usd: number;
+  /** Tokens of models with no known price, which `cost_usd` leaves out. */
+  unpriced_tokens: number;
+  usage: Usage;
+  steps: number;
 }
 
 /** What goes to a model. An image is kept beside the trace, and `file` is its name there. */

@@ -1,13 +1,6 @@
-import type { TraceEvent, Usage } from "./events.ts";
+import type { Spend, TraceEvent, Usage } from "./events.ts";
 
-/** What some replies cost. */
-export interface Spend {
-  cost_usd: number;
-  /** Tokens of models with no known price, which `cost_usd` leaves out. */
-  unpriced_tokens: number;
-  usage: Usage;
-  steps: number;
-}
+export type { Spend };
 
 export const NO_SPEND: Spend = {
   cost_usd: 0,

@@ -13,7 +13,7 @@ import { dirname, join } from "node:path";
 import { isDiskFull } from "../platform/errors.ts";
 import { maskSecrets } from "../platform/secrets.ts";
 import type { Emit, EventBody, ReplyBlock, TraceEvent } from "./events.ts";
-import { imageFile, readTrace, TRACE_FORMAT, traceFile } from "./read.ts";
+import { type Checkpoint, imageFile, readCheckpoint, readTrace, TRACE_FORMAT, traceFile } from "./read.ts";
 
 export interface TraceOptions {
   secrets: readonly string[];
@@ -80,14 +80,12 @@ export class Trace {
     return maskSecrets(text, this.#options.secrets);
   }
 
-  save(key: string, value: unknown): void {
+  save<T>({ key }: Checkpoint<T>, value: T): void {
     this.emit({ type: "checkpoint", key, value });
   }
 
-  /** The value that was last saved under `key`. */
-  saved<T>(key: string): T | undefined {
-    const event = this.events.findLast((event) => event.type === "checkpoint" && event.key === key);
-    return event?.type === "checkpoint" ? (event.value as T) : undefined;
+  saved<T>(checkpoint: Checkpoint<T>): T | undefined {
+    return readCheckpoint(this.events, checkpoint);
   }
 
   /** Keeps a PNG or JPEG beside the trace, and gives its name. */
@@ -136,7 +134,7 @@ function maskBlock(block: ReplyBlock, secrets: readonly string[]): ReplyBlock {
 const RESERVE_BYTES = 128 * 1024;
 
 /** Sets room on the disk aside, or throws. A full disk then shows before a reply is paid for, and not after. */
-export function keepReserve(tracesDir: string): void {
+function keepReserve(tracesDir: string): void {
   const file = reserveFile(tracesDir);
   if (statSync(file, { throwIfNoEntry: false })?.size === RESERVE_BYTES) return;
   try {
@@ -148,7 +146,7 @@ export function keepReserve(tracesDir: string): void {
   }
 }
 
-export function freeReserve(tracesDir: string): void {
+function freeReserve(tracesDir: string): void {
   rmSync(reserveFile(tracesDir), { force: true });
 }
 

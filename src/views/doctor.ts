@@ -1,4 +1,4 @@
-import type { Finding } from "../operations/doctor/doctor.ts";
+import type { Finding } from "../operations/doctor.ts";
 import { plural, printable } from "../platform/text.ts";
 import type { Colors } from "./colors.ts";
 

@@ -1,7 +1,12 @@
-import type { FeatureResult, Verification } from "../operations/verify/verify.ts";
+import type { FeatureResult, Verification } from "../operations/verify.ts";
+import { writeOutput } from "../platform/files.ts";
 import { evidenceOf } from "./verify.ts";
 
 type Attributes = Record<string, string | number>;
+
+export function writeJunit(path: string, verification: Verification): void {
+  writeOutput(path, renderJunit(verification), "--junit");
+}
 
 /** The results as JUnit XML, in the form that CI services read. */
 export function renderJunit({ project, results, skipped }: Verification): string {

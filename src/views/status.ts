@@ -1,9 +1,9 @@
+import type { StatusReport } from "../operations/status.ts";
 import { dollars, oneLine, plural } from "../platform/text.ts";
 import type { SessionRecord } from "../project/records.ts";
 import { categoriesOf, describeCost, describeCounts, remarksOn, subjectOf } from "../project/summary.ts";
 import type { UnfinishedSession } from "../project/unfinished.ts";
 import type { Colors } from "./colors.ts";
-import type { StatusReport } from "./status-report.ts";
 import { table } from "./table.ts";
 import { compact, elapsed, spent } from "./units.ts";
 

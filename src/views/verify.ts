@@ -1,4 +1,4 @@
-import type { FeatureResult, Verification } from "../operations/verify/verify.ts";
+import type { FeatureResult, Verification } from "../operations/verify.ts";
 import { oneLine, plural, printable } from "../platform/text.ts";
 import type { Colors } from "./colors.ts";
 import { duration } from "./units.ts";

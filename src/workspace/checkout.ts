@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
-import { git, gitList, type Repo, resolveCommit, tryGit } from "../platform/git.ts";
+import { git, gitList, type ProjectRepo, type Repo, resolveCommit, tryGit } from "../platform/git.ts";
 import { cloneAt, copyCommit, type ObjectFormat, restoreGitFolder } from "./clone.ts";
 import { type CopiedFile, placeCopiedFiles } from "./copied.ts";
 import { DEPENDENCY_FOLDERS, isManifest } from "./dependencies.ts";
@@ -14,7 +14,7 @@ const FULL_HASH = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
 /** A private clone. The model works in one of kind `work`; one of kind `gate` holds only what was committed. */
 export class Checkout {
   /** `repo.dir` is the clone's root. */
-  readonly repo: Repo;
+  readonly repo: ProjectRepo;
   /** The project's folder in the clone. */
   readonly dir: string;
   readonly sandbox: Sandbox;
@@ -25,7 +25,9 @@ export class Checkout {
   #indexAtReset: string | undefined;
 
   constructor(kind: "work" | "gate", sandbox: Sandbox, copied: readonly CopiedFile[]) {
-    this.repo = cloneAt(sandbox.area.tree, sandbox.settings.env);
+    const root = sandbox.area.tree;
+    const prefix = sandbox.dir === root ? "" : `${relative(root, sandbox.dir)}/`;
+    this.repo = { ...cloneAt(root, sandbox.settings.env), root, prefix };
     this.dir = sandbox.dir;
     this.sandbox = sandbox;
     this.#kind = kind;
@@ -53,6 +55,16 @@ export class Checkout {
     this.#furnish();
   }
 
+  /** Makes commits readable here. No file changes. */
+  async fetch(commits: [string, ...string[]], from: Repo): Promise<void> {
+    this.#restore(commits[0]);
+    await this.#fetch(commits, from).catch(async (error: unknown) => {
+      if (from.dir === this.repo.dir) throw error;
+      this.#wipe();
+      await this.#fetch(commits, from);
+    });
+  }
+
   /** Like `reset`, but to the files of a folder as they are now. */
   mirror(tree: WorkingTree): void {
     restoreGitFolder(this.repo, this.#format);
@@ -77,14 +89,21 @@ export class Checkout {
 
   /**
    * One commit on `base` that holds the files as they are. `frozen` paths (from `dir`) and copied files stay as in
-   * `base`; nested repositories and untracked dependency folders are left out. Files, HEAD and the index stay.
+   * `base`, but for the `texts` given for them; nested repositories and untracked dependency folders are left out.
+   * Files, HEAD and the index stay.
    */
-  snapshot(base: string | undefined, frozen: readonly string[]): Promise<Snapshot> {
+  snapshot(
+    base: string | undefined,
+    frozen: readonly string[],
+    texts: Record<string, string | Buffer> = {},
+  ): Promise<Snapshot> {
     this.#restore(base);
-    const fromRoot = frozen.map((path) => relative(this.repo.dir, join(this.dir, path)));
+    const fromRoot = (path: string): string => relative(this.repo.dir, join(this.dir, path));
     return commitFilesAsTheyAre(this.repo, {
       base,
-      frozen: [...fromRoot, ...this.#copied.map(({ path }) => path)],
+      frozen: [...frozen.map(fromRoot), ...this.#copied.map(({ path }) => path)],
+      texts: new Map(Object.entries(texts).map(([path, text]) => [fromRoot(path), text])),
+      program: fromRoot("init.sh"),
       indexIsBase: base !== undefined && this.#indexAtReset === this.#indexState(base),
     });
   }
@@ -106,7 +125,7 @@ export class Checkout {
 
   async #gateCleaning(): Promise<string[]> {
     const entries = await gitList(this.repo, ["ls-files", "--stage", "-z"]);
-    // Without the mode: init.sh gets its run bit at a landing, which is no reason to install anew.
+    // Without the mode: a run bit on init.sh is no reason to install anew.
     const manifests = entries
       .filter((entry) => isManifest(entry.slice(entry.indexOf("\t") + 1)))
       .map((entry) => entry.slice(entry.indexOf(" ") + 1))
@@ -127,7 +146,7 @@ export class Checkout {
     return false;
   }
 
-  async #fetch(commit: string, from: Repo): Promise<void> {
+  async #fetch(commit: string | string[], from: Repo): Promise<void> {
     // Reading the source may depend on the user's own settings, such as safe.directory.
     const to = { dir: this.repo.dir, env: from.env };
     // A partial clone lacks the files of older commits.

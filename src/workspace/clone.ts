@@ -48,18 +48,18 @@ export function restoreGitFolder(clone: Repo, format: ObjectFormat): void {
   for (const [name, text] of Object.entries(files)) replaceFile(join(folder, name), text);
 }
 
-/** Copies a commit and its history. No ref changes, and `to` learns nothing of where they came from. */
+/** Copies commits and their history. No ref changes, and `to` learns nothing of where they came from. */
 export async function copyCommit(
   from: Repo,
   to: Repo,
-  commit: string,
+  commits: string | string[],
   options: { depth?: number } = {},
 ): Promise<void> {
   const depth = options.depth ? [`--depth=${options.depth}`] : ["--update-shallow"];
   await git(to, [
     ...["-c", "protocol.version=2", "-c", "protocol.file.allow=always", "-c", "fetch.writeCommitGraph=false"],
     ...["fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", ...depth],
-    ...["--no-auto-gc", "--end-of-options", rootOf(from.dir), commit],
+    ...["--no-auto-gc", "--end-of-options", rootOf(from.dir), ...[commits].flat()],
   ]);
 }
 

@@ -17,11 +17,15 @@ export interface SnapshotOptions {
   base: string | undefined;
   /** Paths from the clone's root that stay as in `base`. */
   frozen: readonly string[];
+  /** Files to hold these texts, whatever is on disk. */
+  texts: ReadonlyMap<string, string | Buffer>;
+  /** A file that gets the run bit if it has changed. */
+  program: string;
   /** The real index is known to hold `base`, which saves a process. */
   indexIsBase: boolean;
 }
 
-interface Changes {
+interface SortedPaths {
   changed: string[];
   removed: string[];
   nested: string[];
@@ -32,7 +36,7 @@ interface Changes {
 /** Commits the files as they are, through a spare index. `git add` would run git inside submodules, with their config. */
 export async function commitFilesAsTheyAre(
   clone: Repo,
-  { base, frozen, indexIsBase }: SnapshotOptions,
+  { base, frozen, texts, program, indexIsBase }: SnapshotOptions,
 ): Promise<Snapshot> {
   const index = join(clone.dir, ".git/index");
   const spare = `${index}-${randomUUID()}`;
@@ -48,7 +52,13 @@ export async function commitFilesAsTheyAre(
     const { changed, removed, nested, samples } = sortChanges(clone, await readStatus(clone, env), frozen);
     await update(["--force-remove"], removed);
     await update(["--add", "--remove", "--replace"], changed);
-    const isSame = base && changed.length + removed.length === 0;
+    if (changed.includes(program) && lstatSync(join(clone.dir, program)).isFile())
+      await update(["--chmod=+x"], [program]);
+    for (const [path, input] of texts) {
+      const id = await git(clone, ["hash-object", "-w", "--stdin"], { input });
+      await git(clone, ["update-index", "--add", "--replace", "--cacheinfo", "100644", id, path], { env });
+    }
+    const isSame = base && changed.length + removed.length + texts.size === 0;
     const tree = isSame ? `${base}^{tree}` : await git(clone, ["write-tree"], { env });
     const commit = await git(clone, ["commit-tree", tree, ...(base ? ["-p", base] : []), "-m", "Work in progress"]);
     return { commit, nested, dependencies: await unignored(clone, samples) };
@@ -63,8 +73,8 @@ function readStatus(clone: Repo, env: { GIT_INDEX_FILE: string }): Promise<strin
   return gitList(clone, [...excludes, "status", "--porcelain", "-z", ...flags], { env });
 }
 
-function sortChanges(clone: Repo, status: string[], frozen: readonly string[]): Changes {
-  const changes: Changes = { changed: [], removed: [], nested: [], samples: new Map() };
+function sortChanges(clone: Repo, status: string[], frozen: readonly string[]): SortedPaths {
+  const changes: SortedPaths = { changed: [], removed: [], nested: [], samples: new Map() };
   for (const entry of status) {
     const [state, path] = [entry[1], entry.slice(3).replace(/\/$/, "")];
     const folder = dependencyFolderOf(path);

@@ -25,13 +25,17 @@ export interface WorkspaceOptions {
 }
 
 export interface Workspace {
+  /** The model's. */
   work: Checkout;
+  /** Where the gate runs candidates. */
   gate: Checkout;
+  /** Where only commits of the user's branch run, so that no candidate can make one of them fail. */
+  base: Checkout;
   /** Secrets that sandboxed code can read: those in copied files, and a proxy's password. */
   secrets: string[];
 }
 
-type Origin = Omit<WorkspaceOptions, "slot">;
+type PlaceOptions = Omit<WorkspaceOptions, "slot">;
 
 /** A project's place in the work folder. */
 interface Place {
@@ -45,12 +49,17 @@ const OTHER_FOLDER = "Set LHA_WORK_DIR to a folder of your own.";
 /** Neither resets nor deletes files, so an interrupted session finds its own. */
 export async function openWorkspace(options: WorkspaceOptions): Promise<Workspace> {
   const { checkout, secrets } = await openPlace(options);
-  const slot = `slot-${options.slot}`;
-  return { work: checkout("work", join(slot, "work")), gate: checkout("gate", join(slot, "gate")), secrets };
+  const at = (name: string): string => join(`slot-${options.slot}`, name);
+  return {
+    work: checkout("work", at("work")),
+    gate: checkout("gate", at("gate")),
+    base: checkout("gate", at("base")),
+    secrets,
+  };
 }
 
 /** A checkout that no session uses, for one caller until `release`. Later callers get it back with its dependencies. */
-export async function borrowCheckout(options: Origin): Promise<Lock & { checkout: Checkout; secrets: string[] }> {
+export async function borrowCheckout(options: PlaceOptions): Promise<Lock & { checkout: Checkout; secrets: string[] }> {
   const { folder, checkout, secrets } = await openPlace(options);
   for (let number = 0; ; number++) {
     const name = `verify-${number}`;
@@ -59,7 +68,7 @@ export async function borrowCheckout(options: Origin): Promise<Lock & { checkout
   }
 }
 
-async function openPlace({ settings, copy, notify, ...paths }: Origin): Promise<Place> {
+async function openPlace({ settings, copy, notify, ...paths }: PlaceOptions): Promise<Place> {
   await assertSandbox(settings);
   const [root, dir] = [realpathSync(paths.root), realpathSync(paths.dir)];
   const copied: CopiedFile[] = readCopiedFiles(copy, { settings, root, dir, notify });

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { featureOf, readEvalSuite } from "../../src/evals/suite.ts";
-import { replayWorkingTree } from "../../src/operations/verify/verify.ts";
+import { replayWorkingTree } from "../../src/operations/verify.ts";
 import { readConfig } from "../../src/project/config.ts";
 import { scratch, scratchSettings } from "../support/scratch.ts";
 

@@ -1,8 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { stateChanges } from "../../src/project/changes.ts";
 import { estimateRemaining } from "../../src/project/estimate.ts";
 import { setPasses } from "../../src/project/plan/edit.ts";
-import { renderProgress } from "../../src/project/progress.ts";
+import { renderProgress, stateChanges } from "../../src/project/progress.ts";
 import { readProject } from "../../src/project/project.ts";
 import { statusOf } from "../../src/project/state.ts";
 import { writeFiles } from "../support/scratch.ts";

@@ -1,7 +1,6 @@
-import { chmodSync, rmSync, statSync } from "node:fs";
+import { chmodSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { advance } from "../../src/repo/advance.ts";
 import { buildCommit } from "../../src/repo/commits.ts";
 import { openRepository } from "../../src/repo/repository.ts";
 import { commitState, withBranch } from "../../src/repo/transaction.ts";
@@ -34,8 +33,9 @@ test("a commit takes its code from the session and its state from the branch", a
     "D\tapp/progress.md",
   ]);
   expect(userGit(root, "log", "-1", "--format=%an|%P|%(trailers)", commit).trim()).toBe(`lha|${base}|Lha-Session: s1`);
-  await advance(repository, base, commit);
-  expect(statSync(join(root, "app/init.sh")).mode & 0o100).toBe(0o100);
+
+  const withSuite = await buildCommit(repository, { parent: base, code, withSuite: true, changes, message: "F001" });
+  expect(userGit(root, "diff", "--name-only", commit, withSuite)).toBe("app/.lha/checks/F009.json");
 });
 
 test("the user's edits to state files are committed, and their other work is not", async () => {

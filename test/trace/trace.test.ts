@@ -1,10 +1,13 @@
 import { appendFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { z } from "zod";
 import { readTrace, traceFile } from "../../src/trace/read.ts";
 import { Trace } from "../../src/trace/trace.ts";
 import { scratch } from "../support/scratch.ts";
 
 const open = (dir: string, secrets: string[] = []) => new Trace(dir, "s", { secrets, listener: () => {} });
+
+const key = (key: string) => ({ key, schema: z.unknown() });
 
 test("an event is on disk, masked, before the listener hears it", () => {
   const dir = scratch();
@@ -20,10 +23,14 @@ test("an event is on disk, masked, before the listener hears it", () => {
 
 test("a torn last line is dropped, and the next event is not glued to it", () => {
   const dir = scratch();
-  open(dir).save("plan", ["é"]);
+  open(dir).save(key("plan"), ["é"]);
   appendFileSync(traceFile(dir, "s"), '{"type":"checkpoint","key":"plan","val');
-  open(dir).save("check", 1);
-  expect([open(dir).saved("plan"), open(dir).saved("check"), open(dir).saved("other")]).toEqual([["é"], 1, undefined]);
+  open(dir).save(key("check"), 1);
+  expect([open(dir).saved(key("plan")), open(dir).saved(key("check")), open(dir).saved(key("other"))]).toEqual([
+    ["é"],
+    1,
+    undefined,
+  ]);
 });
 
 test("a damaged line in the middle is named", () => {
@@ -36,7 +43,13 @@ test("a damaged line in the middle is named", () => {
 test("a saved value stays what it was when it was saved", () => {
   const trace = open(scratch());
   const plan = { steps: ["one"] };
-  trace.save("plan", plan);
+  trace.save(key("plan"), plan);
   plan.steps.push("two");
-  expect(trace.saved("plan")).toEqual({ steps: ["one"] });
+  expect(trace.saved(key("plan"))).toEqual({ steps: ["one"] });
+});
+
+test("a checkpoint of the wrong shape is named, not acted on", () => {
+  const dir = scratch();
+  open(dir).save(key("rejected"), "one");
+  expect(() => open(dir).saved({ key: "rejected", schema: z.array(z.string()) })).toThrow('a damaged "rejected"');
 });

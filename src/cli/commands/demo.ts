@@ -1,17 +1,15 @@
 import { mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { LhaError, run } from "../../index.ts";
 import { serveRecording } from "../../model-server/recording.ts";
-import { Exit, LhaError } from "../../platform/errors.ts";
 import { git } from "../../platform/git.ts";
 import { formatJson } from "../../platform/json.ts";
 import { packagePath, readTemplate } from "../../platform/paths.ts";
 import { shellWord } from "../../platform/shell.ts";
 import { CONFIG_FORMAT } from "../../project/config.ts";
 import { FILES } from "../../project/layout.ts";
-import { runSessions } from "../../sessions/run.ts";
 import { addExamples, type Define } from "../command.ts";
-import { runInit } from "../planning.ts";
-import { hostSessions, sayStanding, withProject } from "../sessions.ts";
+import { inTerminal } from "../sessions.ts";
 
 const NOTICE = `The model's replies in this demo are recorded: no key is used, and the costs shown are not spent.
 The tools, the browser, the gate, git and Milvus all really run.\n\n`;
@@ -31,17 +29,11 @@ export const define: Define = (command, action) => {
         ANTHROPIC_BASE_URL: endpoint.url,
         ANTHROPIC_API_KEY: "recorded",
       };
-      return hostSessions(dir, demoEnv, {}, async (host) => {
+      return inTerminal({ cwd: dir, env: demoEnv }, {}, async (options) => {
         // A repository of its own, or a demo started inside another would commit to that one.
-        await git({ dir, env: host.options.settings.env }, ["init", "--quiet", "--initial-branch=main"]);
-        const initExit = await runInit(host, { text: readTemplate("demo/prompt.md").trim(), features: 5 });
-        if (initExit !== Exit.done) return initExit;
-        await withProject(host, (services) =>
-          runSessions(services, { parallel: 1, onOutcome: ({ message }) => host.say(message) }),
-        );
-        const exitCode = sayStanding(host);
-        host.say(describeNextSteps(dir));
-        return exitCode;
+        await git({ dir, env: Object.fromEntries(others) }, ["init", "--quiet", "--initial-branch=main"]);
+        const result = await run({ ...options, prompt: readTemplate("demo/prompt.md").trim(), features: 5 });
+        return { ...result, message: result.message && `${result.message}\n${describeNextSteps(dir)}` };
       }).finally(endpoint.close);
     }),
   );

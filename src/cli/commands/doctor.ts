@@ -1,4 +1,4 @@
-import { examine } from "../../operations/doctor/doctor.ts";
+import { examine } from "../../operations/doctor.ts";
 import { Exit, type ExitCode } from "../../platform/errors.ts";
 import { readSettings } from "../../platform/settings.ts";
 import { tryFindProject } from "../../project/project.ts";

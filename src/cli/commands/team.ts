@@ -1,9 +1,6 @@
-import { Exit } from "../../platform/errors.ts";
-import { findProject } from "../../project/project.ts";
-import { readSpecialist } from "../../session/roles.ts";
-import { codeOnce } from "../../sessions/code.ts";
+import { team } from "../../operations/code.ts";
 import { addExamples, type Define } from "../command.ts";
-import { addSessionFlags, assertKey, hostSessions, type SessionFlags, sayStanding, withProject } from "../sessions.ts";
+import { addSessionFlags, inTerminal, type SessionFlags } from "../sessions.ts";
 
 export const define: Define = (command, action) => {
   command
@@ -11,16 +8,8 @@ export const define: Define = (command, action) => {
     .option("--review", "put verified work on a branch for a person to merge");
   addExamples(addSessionFlags(command), "lha team tester");
   command.action(
-    action(({ cwd, env }, role: string, flags: SessionFlags) => {
-      const dir = findProject(cwd);
-      const specialist = readSpecialist(dir, role).name;
-      return hostSessions(dir, env, flags, async (host) => {
-        assertKey(host.options);
-        const outcome = await withProject(host, (services) => codeOnce(services, { specialist }));
-        if (!outcome) return sayStanding(host);
-        host.say(outcome.message);
-        return outcome.kind === "failed" ? Exit.failed : Exit.done;
-      });
-    }),
+    action((invocation, role: string, flags: SessionFlags & { review?: boolean }) =>
+      inTerminal(invocation, flags, (options) => team({ ...flags, ...options, role })),
+    ),
   );
 };

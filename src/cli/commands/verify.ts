@@ -1,17 +1,14 @@
 import { resolve } from "node:path";
-import { verifyProject } from "../../operations/verify/verify.ts";
-import { Exit, type ExitCode } from "../../platform/errors.ts";
-import { readSettings } from "../../platform/settings.ts";
-import { findProject } from "../../project/project.ts";
+import { Exit, type ExitCode, verify } from "../../index.ts";
 import { colorsFor } from "../../views/colors.ts";
 import { jsonLine } from "../../views/json-line.ts";
-import { renderJunit } from "../../views/junit.ts";
+import { writeJunit } from "../../views/junit.ts";
 import { withNotices } from "../../views/notices.ts";
 import { renderVerification } from "../../views/verify.ts";
-import { addExamples, type Define, type Invocation, writeOutput } from "../command.ts";
+import { addExamples, type Define, type Invocation } from "../command.ts";
 import { abortOnSignals } from "../interrupts.ts";
 
-interface Options {
+interface VerifyFlags {
   json?: boolean;
   junit?: string;
 }
@@ -21,20 +18,19 @@ export const define: Define = (command, action) => {
     .argument("[ids...]", "the features to check (default: all that have a check or are marked as passing)")
     .option("--json", "print the results as JSON")
     .option("--junit <file>", "also write the results as JUnit XML")
-    .action(action(verify));
+    .action(action(replay));
   addExamples(command, "lha verify", "lha verify F003 F007", "lha verify --junit reports/lha.xml");
 };
 
-async function verify({ cwd, env }: Invocation, ids: string[], { json, junit }: Options): Promise<ExitCode> {
-  const dir = findProject(cwd);
-  const settings = readSettings(env, dir);
+async function replay({ cwd, env }: Invocation, ids: string[], { json, junit }: VerifyFlags): Promise<ExitCode> {
   const signal = abortOnSignals();
-  const verification = await withNotices(env, (notify) => verifyProject(dir, { ids, settings, notify, signal }));
+  const verification = await withNotices(env, (_, onEvent) => verify({ dir: cwd, env, ids, signal, onEvent }));
 
   process.stdout.write(
     json ? `${jsonLine(verification)}\n` : renderVerification(verification, colorsFor(process.stdout)),
   );
-  if (junit !== undefined) writeOutput(resolve(cwd, junit), renderJunit(verification), "--junit");
+  // After the results, which a file that cannot be written must not take along.
+  if (junit !== undefined) writeJunit(resolve(cwd, junit), verification);
   const { results, unbuilt } = verification;
   const provesNothing = results.length === 0 && unbuilt.length > 0;
   return provesNothing || results.some(({ result }) => result !== "pass") ? Exit.failed : Exit.done;

@@ -2,7 +2,7 @@ import { LhaError } from "../../platform/errors.ts";
 import { maskSecrets } from "../../platform/secrets.ts";
 import type { Settings } from "../../platform/settings.ts";
 import { oneLine } from "../../platform/text.ts";
-import { stateChanges } from "../../project/changes.ts";
+import { stateChanges } from "../../project/progress.ts";
 import { readProject } from "../../project/project.ts";
 import { makeRecord } from "../../project/records.ts";
 import { type FeatureStatus, findFeature, type Status, statusOf } from "../../project/state.ts";

@@ -7,9 +7,8 @@ import { FILES } from "../../project/layout.ts";
 import { readForeignPlan } from "../../project/plan/import.ts";
 import { hasPlan } from "../../project/plan/plan.ts";
 import { tryFindProject } from "../../project/project.ts";
-import { commitExistingFiles } from "../../repo/first-commit.ts";
 import { openRepository } from "../../repo/repository.ts";
-import { commitState, withBranch } from "../../repo/transaction.ts";
+import { commitExistingFiles, commitState, withBranch } from "../../repo/transaction.ts";
 import { assertStateReadable } from "../../repo/user-edits.ts";
 
 /** Makes `file` the plan of a project in `cwd`, and gives the project's folder. The plan is data: nothing in it is run. */

@@ -5,7 +5,7 @@ import { fieldsOf } from "./fields.ts";
 import { findEntries, type PlanEntry } from "./find.ts";
 import { idsAfter } from "./ids.ts";
 import { copyOf, endOf, membersOf, type Piece, pieceOf, print, styleOf } from "./json-text.ts";
-import type { Feature } from "./plan.ts";
+import type { Feature } from "./rules.ts";
 import { MAX_FEATURES, type PlanFault, tooManyFeatures } from "./rules.ts";
 
 /** lha's form is a bare array and carries no version. A later one would be an object that does. */

@@ -3,7 +3,7 @@ import { faultAt, type JsonSource } from "../../platform/json.ts";
 import { type Field, fieldsOf, saysDone, textOf } from "./fields.ts";
 import type { PlanEntry } from "./find.ts";
 import { copyOf, type Member, membersOf, pieceOf, print } from "./json-text.ts";
-import type { Feature } from "./plan.ts";
+import type { Feature } from "./rules.ts";
 import { DEFAULT_CATEGORY } from "./rules.ts";
 
 /** A feature as it was understood, and the value that each of its fields came from. */

@@ -3,23 +3,21 @@ import { join } from "node:path";
 import { LhaError } from "../../platform/errors.ts";
 import { isFile, readUserText } from "../../platform/files.ts";
 import { faultAt, type JsonSource, jsonFault, parseStrictJson } from "../../platform/json.ts";
-import { FILES } from "../layout.ts";
+import { FILES, type ProjectFiles, readProjectText } from "../layout.ts";
 import { readCheckIds, readRecords } from "../records.ts";
 import { convertPlan } from "./convert.ts";
 import { meaningOf } from "./fields.ts";
 import { usedIds } from "./ids.ts";
-import { DEFAULT_CATEGORY, findPlanFault, MAX_FEATURES, MAX_PLAN_BYTES, tooManyFeatures } from "./rules.ts";
+import {
+  DEFAULT_CATEGORY,
+  type Feature,
+  findPlanFault,
+  MAX_FEATURES,
+  MAX_PLAN_BYTES,
+  tooManyFeatures,
+} from "./rules.ts";
 
-export interface Feature {
-  id: string;
-  category: string;
-  description: string;
-  steps: string[];
-  passes: boolean;
-  depends_on: string[];
-  /** The headline that an imported plan gave beside the description. */
-  title?: string;
-}
+export type { Feature };
 
 export interface Plan {
   features: readonly Feature[];
@@ -31,17 +29,18 @@ export interface Plan {
   usedIds?: readonly string[];
 }
 
-export function readPlan(dir: string): Plan {
-  const used = (): string[] => usedIds(readRecords(dir), readCheckIds(dir));
+export function readPlan(files: ProjectFiles): Plan {
+  const used = (): string[] => usedIds(readRecords(files), readCheckIds(files));
   for (const name of [FILES.plan, FILES.ralphPlan]) {
-    const path = join(dir, name);
-    const text = readUserText(path, MAX_PLAN_BYTES);
+    const text = readProjectText(files, name, MAX_PLAN_BYTES);
     if (text === undefined) continue;
     const plan = parsePlan({ name, text }, used);
-    const plainUtf8 = statSync(path).size === Buffer.byteLength(text);
+    const bytes = typeof files === "string" ? statSync(join(files, name)).size : files.get(name)?.length;
+    const plainUtf8 = bytes === Buffer.byteLength(text);
     return { ...plan, converted: plan.converted || !plainUtf8 || name !== FILES.plan };
   }
-  throw new LhaError(`there is no ${FILES.plan} in ${dir}`, 'Start a project with: lha init "what to build"');
+  const place = typeof files === "string" ? `in ${files}` : "on the branch";
+  throw new LhaError(`there is no ${FILES.plan} ${place}`, 'Start a project with: lha init "what to build"');
 }
 
 /** Whether `readPlan` has something to read. Other tools write a prd.json too; only Ralph's has user stories. */

@@ -1,13 +1,23 @@
 import { LhaError } from "../../platform/errors.ts";
 import { oneLine } from "../../platform/text.ts";
 import { fileNameOf } from "../layout.ts";
-import type { Feature } from "./plan.ts";
 
 export const MAX_FEATURES = 20_000;
 export const MAX_PLAN_BYTES = 20e6;
 export const DEFAULT_CATEGORY = "functional";
 /** File systems allow 255, and git adds a suffix to the name of a file that it writes. */
 const MAX_NAME_BYTES = 200;
+
+export interface Feature {
+  id: string;
+  category: string;
+  description: string;
+  steps: string[];
+  passes: boolean;
+  depends_on: string[];
+  /** The headline that an imported plan gave beside the description. */
+  title?: string;
+}
 
 export interface PlanFault {
   index: number;

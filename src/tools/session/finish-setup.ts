@@ -3,7 +3,7 @@ import { defineTool, type Tool, type ToolResult } from "../../agent/tool.ts";
 
 const specSchema = z.object({ spec: z.string().trim().min(1) });
 
-const setupSchema = specSchema.extend({
+export const setupSchema = specSchema.extend({
   app: z
     .union([
       z.literal(false),

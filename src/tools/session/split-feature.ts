@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { defineTool, type Tool, type ToolResult } from "../../agent/tool.ts";
 
-const partSchema = z.object({ description: z.string().trim().min(1), steps: z.array(z.string()).min(1) });
+export const partSchema = z.object({ description: z.string().trim().min(1), steps: z.array(z.string()).min(1) });
 
 export interface Split {
   kind: "split";

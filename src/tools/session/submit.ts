@@ -1,14 +1,14 @@
 import { z } from "zod";
 import { defineTool, type Tool, type ToolCall, type ToolResult } from "../../agent/tool.ts";
 
-export interface Submission {
+export interface Handover {
   summary: string;
   lessons: string[];
 }
 
 /** `judge` runs the gate. Its result ends the work with a value, or hands a rejection back to the model. */
 export function submitTool<Value>(
-  judge: (submission: Submission, call: ToolCall) => Promise<ToolResult<Value>>,
+  judge: (handover: Handover, call: ToolCall) => Promise<ToolResult<Value>>,
 ): Tool<Value> {
   return defineTool({
     name: "submit",

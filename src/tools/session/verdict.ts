@@ -1,15 +1,15 @@
 import { z } from "zod";
 import { defineTool, type Tool } from "../../agent/tool.ts";
 
-export interface Verdict {
+export interface Opinion {
   approve: boolean;
   reason: string;
 }
 
-export const verdictTool: Tool<Verdict> = defineTool({
+export const verdictTool: Tool<Opinion> = defineTool({
   name: "verdict",
   description: "Give your verdict. In a veto, say what is wrong and what would mend it.",
   schema: z.object({ approve: z.boolean(), reason: z.string() }),
   repeatable: true,
-  run: async (verdict: Verdict) => ({ text: "Recorded.", value: verdict }),
+  run: async (verdict: Opinion) => ({ text: "Recorded.", value: verdict }),
 });

@@ -1,0 +1,87 @@
+import { posix } from "node:path";
+import type { Check } from "../checks/schema.ts";
+import { formatCheck, formatFlow, readSuite, type Suite } from "../checks/suite.ts";
+import type { Repo } from "../platform/git.ts";
+import { isSuitePath, SUITE_PATHS } from "../project/layout.ts";
+import { fingerprint, readFilesAt } from "../repo/state.ts";
+import type { Build, Runner } from "./builds.ts";
+import type { Candidate } from "./candidate.ts";
+import { type FileDiff, readDiff } from "./diff.ts";
+import type { Criteria } from "./verdict.ts";
+
+/** A change to a locked check (`F001`) or flow (`flow setup`), with its text before and after. */
+export interface Amendment {
+  target: string;
+  reason: string;
+  before: string;
+  after: string;
+}
+
+/** A candidate beside its base. All of it is read from git's objects, before any of the candidate's code has run. */
+export interface CommitPair {
+  candidate: Candidate;
+  before: Build;
+  after: Build;
+  fingerprints: { base: string; candidate: string };
+  /** Every changed file, and those of them that are no check or flow. */
+  diff: FileDiff[];
+  code: FileDiff[];
+  /** The features whose checks are new or changed. These must pass, whatever they did before. */
+  rewritten: string[];
+  amendments: Amendment[];
+}
+
+export async function readCommits(
+  candidate: Candidate,
+  source: Repo,
+  config: Criteria["config"],
+  runner: Runner,
+): Promise<CommitPair> {
+  const { base, commit } = candidate;
+  const { workspace } = runner;
+  const { repo } = workspace.gate;
+  await workspace.gate.fetch(base ? [commit, base] : [commit], source);
+  const read = async (commit: string | undefined): Promise<[Suite, string]> =>
+    Promise.all([readFilesAt(repo, commit, SUITE_PATHS).then(readSuite), fingerprint(repo, commit)]);
+  const [[stored, basePrint], [proposed, print], diff] = await Promise.all([
+    read(base),
+    read(commit),
+    readDiff(repo, base, commit),
+  ]);
+  const rewritten = [...proposed.checks].filter(([id, check]) => textOf(stored.checks.get(id)) !== textOf(check));
+  return {
+    candidate,
+    before: { runner, source, config, checkout: workspace.base, commit: base, suite: stored },
+    after: { runner, source, config, checkout: workspace.gate, commit, suite: proposed },
+    fingerprints: { base: basePrint, candidate: print },
+    diff,
+    code: diff.filter(({ path }) => !isSuitePath(posix.relative(`/${repo.prefix}`, `/${path}`))),
+    rewritten: rewritten.map(([id]) => id),
+    amendments: amendmentsOf(stored, proposed, candidate.reasons),
+  };
+}
+
+/** Found by comparing the two suites, so no change can go by without being listed. */
+function amendmentsOf(stored: Suite, proposed: Suite, reasons: Candidate["reasons"]): Amendment[] {
+  const checks = [...stored.checks].map(([target, check]) => {
+    return { target, before: textOf(check), after: textOf(proposed.checks.get(target)) };
+  });
+  // A first setup flow changes what every stored check does.
+  const flows = [...new Set([...stored.flows.keys(), "setup"])].map((name) => {
+    const [before, after] = [stored.flows.get(name), proposed.flows.get(name)];
+    return {
+      target: `flow ${name}`,
+      before: before ? formatFlow(before) : NONE,
+      after: after ? formatFlow(after) : NONE,
+    };
+  });
+  return [...checks, ...flows]
+    .filter(({ before, after }) => before !== after)
+    .map((change) => ({ ...change, reason: reasons[change.target] ?? "No reason was given." }));
+}
+
+const NONE = "(none)\n";
+
+function textOf(check: Check | undefined): string {
+  return check ? formatCheck(check) : NONE;
+}

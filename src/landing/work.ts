@@ -1,0 +1,175 @@
+import type { Candidate } from "../gate/candidate.ts";
+import type { Verdict } from "../gate/verdict.ts";
+import { Exit, LhaError } from "../platform/errors.ts";
+import { formatJson } from "../platform/json.ts";
+import { oneLine } from "../platform/text.ts";
+import { FILES, type ProjectFiles, recordPath } from "../project/layout.ts";
+import { stateChanges } from "../project/progress.ts";
+import { type Project, readProject } from "../project/project.ts";
+import { makeRecord, type SessionRecord } from "../project/records.ts";
+import { advance } from "../repo/advance.ts";
+import { isCheckedOut, shortName } from "../repo/branch.ts";
+import { buildCommit } from "../repo/commits.ts";
+import { dropBranch, keepBranch } from "../repo/refs.ts";
+import type { Repository } from "../repo/repository.ts";
+import { featureOf, type Job, type Outcome, waitingBranchOf } from "../session/job.ts";
+import {
+  commitMessage,
+  type ExtendedPlan,
+  labelOf,
+  recordOf,
+  type SessionReport,
+  withAdditions,
+  withDemotions,
+  withPasses,
+} from "./records.ts";
+
+/** A candidate whose verdict holds on `tip`, and the state files there. */
+export interface JudgedWork {
+  candidate: Candidate;
+  verdict: Verdict;
+  tip: string | undefined;
+  files: ProjectFiles;
+}
+
+/** What goes with the work, whether it lands or waits. */
+interface WorkState {
+  project: Project;
+  added: ExtendedPlan;
+  fields: Partial<SessionRecord>;
+  verified: string | undefined;
+}
+
+/** One commit of the code, the check, the pass and the record. Gives nothing if the user committed at the same moment. */
+export async function commitWork(
+  repository: Repository,
+  work: JudgedWork,
+  session: SessionReport,
+): Promise<Outcome | undefined> {
+  const { candidate, verdict, tip } = work;
+  const { id, job } = session;
+  const feature = featureOf(job);
+  const state = stateOf(repository, work, job);
+  const { project, added, fields, verified } = state;
+  if (job.review && (verdict.base !== verdict.candidate || job.kind === "feature"))
+    return park(repository, work, session, state, []);
+
+  const outcome = feature ? "passed" : "done";
+  const record = recordOf(session, project.records, { outcome, ...fields, verified, branch: waitingBranchOf(job) });
+  const plan = withPasses(added.plan, feature?.id, true);
+  const commit = await buildCommit(repository, {
+    parent: tip,
+    code: candidate.commit,
+    withSuite: true,
+    changes: { ...added.checks, ...stateChanges(project, record, { plan, checks: feature ? [feature.id] : [] }) },
+    message: commitMessage(session, job.title, candidate.summary),
+    session: id,
+  });
+  const result = await advance(repository, tip, commit);
+  if (result.kind === "moved") return undefined;
+  if (result.kind === "overwrites") return park(repository, work, session, state, result.paths);
+
+  // The code of earlier attempts has served its purpose.
+  const earlier = project.records.filter((one) => one.id === id || (feature && one.feature === feature.id));
+  for (const branch of new Set([...earlier, record].flatMap((one) => one.branch ?? [])))
+    await dropBranch(repository, branch);
+  const what = feature
+    ? `${feature.id} passes: ${oneLine(feature.description)}`
+    : oneLine(`${job.title}: ${candidate.summary}`, 300);
+  const where = isCheckedOut(repository) ? "" : ` on ${shortName(repository.branch)}, where the work began`;
+  const more = added.ids.length > 0 ? ` Added ${added.ids.join(", ")}.` : "";
+  return { kind: outcome, message: `${what} (${commit.slice(0, 8)}${where})${more}`, commit };
+}
+
+function stateOf({ dir }: Repository, { candidate, verdict, files }: JudgedWork, job: Job): WorkState {
+  const project = readProject(dir, files);
+  const added = withAdditions(withDemotions(job, project.plan), candidate.added);
+  const review = verdict.rules.find(({ rule }) => rule === 5);
+  const fields = {
+    summary: candidate.summary,
+    lessons: candidate.lessons,
+    added: added.ids,
+    // The record of the session that left it waiting has them.
+    amendments: waitingBranchOf(job) ? undefined : verdict.amendments,
+    timing: verdict.timing,
+    verdict: review && { approve: review.ok, reason: review.detail },
+  };
+  return { project, added, fields, verified: verdict.complete ? verdict.candidate : undefined };
+}
+
+/**
+ * Puts the work on a branch: for a person's review, or because it would overwrite the `edited` files. The session's
+ * record lands now. The branch holds the code, the check, the pass and a second record, so a plain `git merge`
+ * completes the landing.
+ */
+async function park(
+  repository: Repository,
+  { candidate, verdict, tip }: JudgedWork,
+  session: SessionReport,
+  { project, added, fields, verified }: WorkState,
+  edited: string[],
+): Promise<Outcome | undefined> {
+  const { id, job } = session;
+  const waitsAlready = waitingBranchOf(job);
+  if (waitsAlready) return waitOutcome(job, waitsAlready, edited);
+  const [kind, waits_for] = edited.length > 0 ? (["waiting", "edits"] as const) : (["review", "review"] as const);
+  let recorded = "";
+
+  async function build(branch: string): Promise<string> {
+    const record = recordOf(session, project.records, { outcome: "waiting", ...fields, branch, waits_for });
+    const { feature, wording, started, timing } = record;
+    recorded = await buildCommit(repository, {
+      parent: tip,
+      changes: { ...added.checks, ...stateChanges(project, record, { plan: added.plan }) },
+      message: commitMessage(session, `Record that ${feature ?? "work"} waits on a branch`, branch),
+      session: id,
+    });
+    const arrival = makeRecord([record], {
+      ...{
+        id: arrivalId(id),
+        kind: "decision",
+        outcome: feature ? "passed" : "done",
+        summary: `Landed from ${branch}.`,
+      },
+      ...{ feature, wording, started, timing, verdict: record.verdict, branch, verified, judged: verdict.candidate },
+    });
+    return buildCommit(repository, {
+      parent: recorded,
+      code: candidate.commit,
+      withSuite: true,
+      // No progress.md: two such branches would conflict in it.
+      changes: {
+        [FILES.plan]: withPasses(added.plan, feature, true).text,
+        [recordPath(arrival.id)]: formatJson(arrival),
+      },
+      message: commitMessage(session, job.title, candidate.summary),
+      session: arrival.id,
+    });
+  }
+
+  const branch = await keepBranch(repository, { kind, label: labelOf(session), base: tip ?? candidate.commit, build });
+  const result = await advance(repository, tip, recorded);
+  if (result.kind === "landed") return waitOutcome(job, branch, edited);
+  // No record names it, and the next try may not need one.
+  await dropBranch(repository, branch);
+  if (result.kind === "moved") return undefined;
+  throw new LhaError(
+    `lha has to write over your uncommitted changes to ${oneLine(result.paths.join(", "))}`,
+    "Commit them, and run lha again: the session is kept.",
+    Exit.needsPerson,
+  );
+}
+
+/** The id of the record that says, once its branch is merged, that a session's work has landed. */
+export function arrivalId(session: string): string {
+  return `${session}-landed`;
+}
+
+function waitOutcome(job: Job, branch: string, edited: string[]): Outcome {
+  const lead = `${featureOf(job)?.id ?? job.title} is verified, and waits on ${branch}`;
+  const message =
+    edited.length === 0
+      ? `${lead} for your review. Land it with: git merge ${branch}`
+      : `${lead}, because it would overwrite your edits to ${oneLine(edited.join(", "))}. Commit or stash them, and it lands on the next run.`;
+  return { kind: "waiting", message, edited };
+}

@@ -1,0 +1,151 @@
+import { mkdtempSync, realpathSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { Browser } from "../checks/browser.ts";
+import { readSuite } from "../checks/suite.ts";
+import { memoryWarning } from "../memory/health.ts";
+import { probeEmbedder, probeMilvus } from "../memory/probe.ts";
+import { Model } from "../model/model.ts";
+import { DEFAULT_MODEL } from "../model/prices.ts";
+import { LhaError, messageOf } from "../platform/errors.ts";
+import { tryGit } from "../platform/git.ts";
+import { maskSecrets } from "../platform/secrets.ts";
+import type { Settings } from "../platform/settings.ts";
+import { shellWord } from "../platform/shell.ts";
+import { plural } from "../platform/text.ts";
+import { type Config, readConfig } from "../project/config.ts";
+import { FILES } from "../project/layout.ts";
+import { readProject, tryFindProject } from "../project/project.ts";
+import type { Notify } from "../trace/events.ts";
+import { App } from "../workspace/app.ts";
+import { removeTree } from "../workspace/folders.ts";
+import type { Sandbox } from "../workspace/sandbox.ts";
+import { borrowCheckout } from "../workspace/workspace.ts";
+
+export interface Finding {
+  name: string;
+  /** lha works despite a warning, and not despite a failure. */
+  state: "ok" | "warning" | "failed";
+  detail: string;
+  fix?: string;
+}
+
+const OLDEST_GIT = [2, 32];
+const WITHOUT_MEMORY = "Until then, sessions recall by text search.";
+
+/** Tries each part for real, all at once. `dir` need not hold a project. */
+export async function examine(dir: string, settings: Settings, notify: Notify): Promise<Finding[]> {
+  const config = readConfig(dir);
+  const findings = await Promise.all([
+    needed("key", () => probeModels(settings, config)),
+    needed("git", () => probeGit(settings)),
+    needed("browser", () => probeBrowser(settings, notify)),
+    needed("sandbox", () => probeSandbox(settings, notify)).then((found) =>
+      settings.sandbox === "off" ? unconfined(found) : found,
+    ),
+    optional("milvus", () => probeMilvus(settings, notify)),
+    optional("embedder", () => probeEmbedder(settings, config.memory, notify, dir)),
+  ]);
+  if (tryFindProject(dir)) findings.push(...(await examineProject(dir, settings)));
+  return maskSecrets(findings, settings.secrets);
+}
+
+async function needed(name: string, probe: () => Promise<string>): Promise<Finding> {
+  try {
+    return { name, state: "ok", detail: await probe() };
+  } catch (error) {
+    return { name, state: "failed", detail: messageOf(error), fix: error instanceof LhaError ? error.hint : undefined };
+  }
+}
+
+async function optional(name: string, probe: () => Promise<string>): Promise<Finding> {
+  const found = await needed(name, probe);
+  return found.state === "ok"
+    ? found
+    : { ...found, state: "warning", fix: `${found.fix ?? ""}\n${WITHOUT_MEMORY}`.trim() };
+}
+
+function unconfined(found: Finding): Finding {
+  if (found.state !== "ok") return found;
+  const detail = "off: the model's commands can read and write all that you can";
+  return { ...found, state: "warning", detail, fix: "Unset LHA_SANDBOX, unless this machine is itself disposable." };
+}
+
+async function probeModels(settings: Settings, config: Config): Promise<string> {
+  const configured = [
+    config.model ?? DEFAULT_MODEL,
+    ...Object.values(config.roles).flatMap(({ model }) => model ?? []),
+  ];
+  const names = settings.model ? [settings.model] : [...new Set(configured)];
+  const model = new Model(settings, config);
+  await Promise.all(names.map((name) => model.probe(name)));
+  return `accepted for ${names.join(", ")}`;
+}
+
+async function probeGit({ env }: Settings): Promise<string> {
+  const { exitCode, stdout } = await tryGit({ dir: tmpdir(), env }, ["version"]);
+  const [major = 0, minor = 0] = /\d+\.\d+/.exec(stdout)?.[0].split(".").map(Number) ?? [];
+  const [oldestMajor = 0, oldestMinor = 0] = OLDEST_GIT;
+  if (major > oldestMajor || (major === oldestMajor && minor >= oldestMinor)) return stdout;
+  throw new LhaError(
+    exitCode === 0 ? `${stdout} is too old` : "git is not on PATH",
+    `Install git ${OLDEST_GIT.join(".")} or later; on Debian or Ubuntu: sudo apt-get install git`,
+  );
+}
+
+async function probeBrowser(settings: Settings, notify: Notify): Promise<string> {
+  const browser = new Browser(settings, notify);
+  return browser.ready().finally(() => browser.close());
+}
+
+async function examineProject(dir: string, settings: Settings): Promise<Finding[]> {
+  let warning: string | undefined;
+  const project = await needed("project", async () => {
+    const { plan, records } = readProject(dir);
+    warning = memoryWarning(dir, settings, records);
+    return `${dir}: ${plural(plan.features.length, "feature")}, ${plural(readSuite(dir).checks.size, "check")}`;
+  });
+  if (project.state !== "ok") return [project];
+  return [project, { name: "memory", state: warning ? "warning" : "ok", detail: warning ?? "up to date" }];
+}
+
+const INIT = `exec node -e 'require("http").createServer((_, reply) => reply.end()).listen(+process.argv[1], "127.0.0.1")' $PORT\n`;
+const SECONDS = 60;
+
+/** Starts a tiny project the way that a session would, reaches its server, and sees that its own folder is hidden. */
+async function probeSandbox(settings: Settings, notify: Notify): Promise<string> {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), "lha-doctor-")));
+  const litter = [root];
+  try {
+    writeFileSync(join(root, FILES.init), INIT);
+    const { checkout, release } = await borrowCheckout({ settings, root, dir: root, copy: [], notify });
+    release();
+    litter.push(dirname(checkout.sandbox.area.base));
+    checkout.mirror({ root, files: [FILES.init] });
+    await serveInside(checkout.sandbox);
+    if (settings.sandbox !== "off") await assertHidden(checkout.sandbox, join(root, FILES.init));
+  } finally {
+    for (const folder of litter) removeTree(folder);
+  }
+  const name = process.platform === "darwin" ? "sandbox-exec, with which lha is untested" : "bubblewrap";
+  return `${name}: started a server inside and reached it`;
+}
+
+async function serveInside(sandbox: Sandbox): Promise<void> {
+  const app = new App(sandbox, { ready: "/", env: {}, start_seconds: SECONDS });
+  const started = await app.start().finally(() => app.close());
+  if (started.ok) return;
+  throw new LhaError(
+    `a server does not start in the sandbox: ${started.reason}`,
+    "Check that bash and node are on PATH, and that LHA_WORK_DIR has room and lets programs run. LHA_SANDBOX=off does without a sandbox.",
+  );
+}
+
+async function assertHidden(sandbox: Sandbox, path: string): Promise<void> {
+  const { exitCode } = await sandbox.run(`cat ${shellWord(path)}`, { timeoutMs: SECONDS * 1000 });
+  if (exitCode !== 0) return;
+  throw new LhaError(
+    "the sandbox does not hide your files",
+    "Do not leave lha unattended on this machine, and report this.",
+  );
+}

@@ -1,0 +1,170 @@
+import { Meter } from "../agent/meter.ts";
+import type { Runner } from "../gate/builds.ts";
+import { judge, type Submission } from "../gate/gate.ts";
+import { failsBefore } from "../gate/own-check.ts";
+import { type Criteria, criteriaOf, imageOf, RULES, type RuleResult, type Verdict } from "../gate/verdict.ts";
+import type { SessionReport } from "../landing/records.ts";
+import type { UnfinishedCode } from "../landing/unfinished.ts";
+import { LhaError } from "../platform/errors.ts";
+import { clip, oneLine } from "../platform/text.ts";
+import { type Config, readConfig, readStatedLimits } from "../project/config.ts";
+import { FILES, type ProjectFiles } from "../project/layout.ts";
+import { readRecords } from "../project/records.ts";
+import type { Repository } from "../repo/repository.ts";
+import { jobCheckpoint, REJECTED } from "../session/checkpoints.ts";
+import { featureOf, type Job } from "../session/job.ts";
+import { reviewer } from "../session/reviewer.ts";
+import { Roles } from "../session/roles.ts";
+import type { Session } from "../session/session.ts";
+import { unfinishedCode } from "../session/workspace.ts";
+import { NO_SPEND, spendOf } from "../trace/spend.ts";
+import { Trace } from "../trace/trace.ts";
+import { copyCommit } from "../workspace/clone.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import type { Runtime } from "./runtime.ts";
+
+/** One job's session, wired to the gate, and what its landing needs of it. */
+export class OpenSession {
+  readonly trace: Trace;
+  readonly meter: Meter;
+  readonly #secrets: string[];
+  readonly #config: Config;
+  readonly #runtime: Runtime;
+
+  /** Starts the trace, or goes on with it. `files` is the state of the job's branch now. */
+  constructor(
+    runtime: Runtime,
+    readonly repository: Repository,
+    readonly workspace: Workspace,
+    readonly job: Job,
+    id: string,
+    public files: ProjectFiles,
+  ) {
+    const { settings, spending, tracesDir, options } = runtime;
+    this.#runtime = runtime;
+    this.#config = readConfig(files);
+    this.#secrets = [...settings.secrets, ...workspace.secrets];
+    spending.countRecords(readRecords(files));
+    this.trace = new Trace(tracesDir, id, {
+      secrets: this.#secrets,
+      listener: (event) => {
+        if (event.type === "reply") spending.countTrace(id, this.trace.events);
+        options.onEvent?.(event);
+      },
+    });
+    this.trace.reserveRoom();
+    announce(this.trace, job);
+    this.meter = new Meter(this.trace, runtime.limits(this.#config), () => spending.total(id));
+  }
+
+  /** What the model's conversations work with. */
+  get session(): Session {
+    const { repository, workspace, job, files, trace, meter } = this;
+    const { settings, stop, memory, browser } = this.#runtime;
+    const config = readConfig(files);
+    const context = { trace, meter, stop, model: this.#runtime.model(config), contextTokens: config.context_tokens };
+    const gate: Session["gate"] = {
+      judge: async (candidate, call, earlier) => {
+        const source = workspace.work.repo;
+        const verdict = await this.judge(
+          { candidate, source, criteria: criteriaOf(files, candidate, job.demoted), earlier },
+          call,
+        );
+        // Now, so that work which has passed outlives its workspace.
+        if (verdict.passed) await copyCommit(source, repository, candidate.commit);
+        return verdict;
+      },
+      failsOn: (commit, check, suite) =>
+        meter.offTheClock(async () => {
+          const runner = await this.#runner(config);
+          return failsBefore("new", check, {
+            runner,
+            checkout: runner.workspace.base,
+            commit,
+            source: repository,
+            config,
+            suite,
+          });
+        }),
+    };
+    const roles = new Roles(files, config, settings.model);
+    return { repository, files, config, roles, checkout: workspace.work, context, memory, browser, gate };
+  }
+
+  /** Runs the gate off the session's clock. Unless it is `quiet`, each rule's result goes into the trace. */
+  async judge(submission: Submission, call = "landing", { quiet = false } = {}): Promise<Verdict> {
+    const { trace } = this;
+    const emit = quiet ? () => {} : trace.emit;
+    const onRule = ({ rule, ok, detail, ms, screenshots }: RuleResult): void => {
+      const images = screenshots?.map((screenshot) => trace.saveImage(imageOf(screenshot)));
+      emit({ type: "gate_rule", rule, name: RULES[rule], ok, detail: clip(detail, 4000), ms, screenshots: images });
+    };
+    const start = performance.now();
+    emit({ type: "gate_started" });
+    const review = reviewer(this.job, call, this.session);
+    const runner = await this.#runner(submission.criteria.config);
+    const verdict = await this.meter.offTheClock(() => judge(submission, runner, review, onRule));
+    emit({ type: "gate_finished", ok: verdict.passed, ms: Math.round(performance.now() - start) });
+
+    if (verdict.complete) this.#runtime.verified.add(verdict.candidate);
+    const excused = verdict.passed ? verdict.rules.flatMap(({ excused = [] }) => excused) : [];
+    for (const { evidence } of excused.filter(({ kind }) => kind === "command")) {
+      emit({ type: "warning", message: `This test command guards nothing until it passes. ${evidence}` });
+    }
+    return verdict;
+  }
+
+  readonly report = (): SessionReport => {
+    const { job, trace } = this;
+    const started = new Date(trace.events[0]?.t ?? Date.now()).toISOString();
+    const rejections = trace.saved(REJECTED)?.length;
+    return { id: trace.session, job, started, spend: spendOf(trace.events), rejections, secrets: this.#secrets };
+  };
+
+  readonly code: UnfinishedCode = async () => {
+    const { work } = this.workspace;
+    const code = await unfinishedCode(this.job, this.trace, work, this.#secrets);
+    return code && { ...code, source: work.repo };
+  };
+
+  async #runner(config: Criteria["config"]): Promise<Runner> {
+    const { browser, stop, notify } = this.#runtime;
+    const copiesSame = JSON.stringify(config.copy) === JSON.stringify(this.#config.copy);
+    const workspace = copiesSame ? this.workspace : await this.#runtime.workspace(this.job.slot, config);
+    const secrets = [...this.#secrets, ...workspace.secrets];
+    // Not through the trace, which would grow by a line for every check of every session.
+    return { workspace: { ...workspace, secrets }, browser, signal: stop.now, notify };
+  }
+}
+
+/** A limit in dollars that the user has set must bind, and it cannot on a model with no price. */
+export function assertPriced(runtime: Runtime, files: ProjectFiles, role: string): void {
+  const stated = readStatedLimits(files);
+  const limit = [
+    runtime.options.budget !== undefined && "--budget",
+    stated.project_usd !== undefined && stated.project_tokens === undefined && "limits.project_usd",
+    stated.session_usd !== undefined && stated.session_tokens === undefined && "limits.session_usd",
+  ].find(Boolean);
+  if (!limit) return;
+  const config = readConfig(files);
+  const nothing = { ...NO_SPEND.usage, cache_write_1h: 0 };
+  const models = new Roles(files, config, runtime.settings.model).modelsOf(role);
+  const model = models.find((name) => runtime.model(config).costOf(name, nothing) === null);
+  if (model === undefined) return;
+  const entry = JSON.stringify({ prices: { [model]: { input: 1, output: 5 } } });
+  throw new LhaError(
+    `${limit} cannot hold, because lha knows no price for the model "${oneLine(model)}"`,
+    `Nothing was sent to it. Give its dollars for a million tokens under prices in ${FILES.config}, as in ${entry}, or limit tokens instead.`,
+  );
+}
+
+function announce(trace: Trace, job: Job): void {
+  const { kind, title, role, base } = job;
+  const feature = featureOf(job)?.id;
+  const checkpoint = jobCheckpoint(job.branch);
+  if (trace.saved(checkpoint))
+    trace.emit({ type: "session_resumed", title, feature, role, spend: spendOf(trace.events) });
+  else trace.emit({ type: "session_started", kind, title, feature, role, base });
+  // On a resume too, so that a flag given now holds for every later one.
+  trace.save(checkpoint, job);
+}

@@ -1,0 +1,155 @@
+import { makeCandidate } from "../gate/candidate.ts";
+import { criteriaOf } from "../gate/verdict.ts";
+import { type Conflict, land } from "../landing/land.ts";
+import { landExtension } from "../landing/plans.ts";
+import { landReopening, landSpend, landUnfinished } from "../landing/unfinished.ts";
+import { offerWaiting } from "../landing/waiting.ts";
+import { isDiskFull, LhaError, messageOf } from "../platform/errors.ts";
+import { resolveCommit } from "../platform/git.ts";
+import { readConfig } from "../project/config.ts";
+import { readProject } from "../project/project.ts";
+import { statusOf } from "../project/state.ts";
+import { BranchGone } from "../repo/branch.ts";
+import { headRef, type Repository } from "../repo/repository.ts";
+import { readFilesAt } from "../repo/state.ts";
+import { withBranch } from "../repo/transaction.ts";
+import { isOvertaken } from "../scheduler/next-job.ts";
+import { crashesInARow } from "../session/checkpoints.ts";
+import { featureOf, isPlanning, type Job, type Outcome, type WorkJob } from "../session/job.ts";
+import { plan } from "../session/planning.ts";
+import { type Offer, offerOf } from "../session/session.ts";
+import { work } from "../session/work.ts";
+import { handBack } from "../session/workspace.ts";
+import { pruneTraces } from "../trace/prune.ts";
+import { newSessionId } from "../trace/trace.ts";
+import { copyCommit } from "../workspace/clone.ts";
+import { repositoryOf } from "./interrupted.ts";
+import { assertPriced, OpenSession } from "./open-session.ts";
+import type { Runtime } from "./runtime.ts";
+
+const MOST_CRASHES = 5;
+
+/**
+ * Runs a job as a session: a new one, or the interrupted one that `id` names. What stops it early is thrown, once the
+ * spend is committed; the session then stays open, and the next command resumes it. `giveUp` ends it for that reason.
+ */
+export async function runJob(
+  runtime: Runtime,
+  { job, id = newSessionId() }: { job: Job; id?: string },
+  giveUp?: string,
+): Promise<Outcome> {
+  const repository = repositoryOf(runtime.repository, job);
+  const own = await stateOf(repository).catch(asGone);
+  const files = own instanceof BranchGone ? await stateOf(checkedOut(repository)) : own;
+  const config = readConfig(files);
+  if (files === own && !giveUp) assertPriced(runtime, files, job.role);
+  const reviewed = { ...job, review: job.review || runtime.options.review };
+  const open = new OpenSession(runtime, repository, await runtime.workspace(job.slot, config), reviewed, id, files);
+  const { trace } = open;
+  try {
+    const ended =
+      own instanceof BranchGone ? own : await (giveUp ? abandon(open, giveUp) : carryOut(runtime, open)).catch(asGone);
+    const outcome =
+      ended instanceof BranchGone
+        ? await abandon(open, `The session cannot land: ${ended.message}.`, checkedOut(repository))
+        : ended;
+    const { kind, message, commit } = outcome;
+    trace.emit({ type: "session_finished", outcome: kind, message, commit, cost_usd: open.report().spend.cost_usd });
+    pruneTraces(runtime.tracesDir, config.traces_mb);
+    await runtime.memory.syncBriefly();
+    return outcome;
+  } catch (thrown) {
+    const error: unknown = runtime.stop.now.aborted ? runtime.stop.now.reason : thrown;
+    if (error instanceof LhaError || isDiskFull(error))
+      trace.emit({ type: "session_paused", reason: messageOf(error) });
+    await landSpend(repository, open.report(), messageOf(error), open.code).catch((fault: unknown) => {
+      runtime.notify({ type: "warning", message: `The spend so far is not committed yet: ${messageOf(fault)}` });
+    });
+    throw error;
+  }
+}
+
+/** Session, gate, landing. Work that no longer fits the branch goes back to its session. */
+async function carryOut(runtime: Runtime, open: OpenSession): Promise<Outcome> {
+  const { job, repository, trace } = open;
+  if (crashesInARow(trace.events) >= MOST_CRASHES) {
+    const reason = `lha died ${MOST_CRASHES} times in a row at the same point of this session.`;
+    return landUnfinished(repository, { kind: "failed", reason }, open.report(), open.code);
+  }
+  const settled = isPlanning(job) ? undefined : await withoutModel(runtime, open, job);
+  if (settled) return settled;
+  for (;;) {
+    const result = await (isPlanning(job) ? plan(job, open.session) : work(job, open.session));
+    if (result.kind === "extended") return landExtension(repository, result, open.report());
+    if (result.kind !== "offered") return landUnfinished(repository, result, open.report(), open.code);
+    const landing = await landInTurn(runtime, open, result);
+    if (landing.kind !== "moved") return landing;
+    handBack(trace, landing);
+    open.files = await readFilesAt(repository, landing.tip);
+  }
+}
+
+/** Ends a job that needs no coder: one that is overtaken, work that waits, or a repair that someone else has made. */
+async function withoutModel(runtime: Runtime, open: OpenSession, job: WorkJob): Promise<Outcome | undefined> {
+  const { repository, files, trace } = open;
+  const status = statusOf(readProject(repository.dir, files));
+  if (isOvertaken(job, status))
+    return abandon(open, `${featureOf(job)?.id ?? job.title} no longer needs this session.`);
+
+  const record = status.waiting.find(({ branch }) => job.waiting && branch === job.waiting.branch);
+  if (record && job.waiting) {
+    const offer = await offerWaiting(repository, job, record);
+    const landing = offer && (await landInTurn(runtime, open, offer));
+    if (landing && landing.kind !== "moved") return landing;
+    return landReopening(repository, open.report(), job.waiting.branch, landing?.reason ?? "The branch is gone.");
+  }
+
+  // One repair, or a person's commit, often mends several features.
+  if (job.kind !== "repair" || job.trouble || trace.events.some(({ type }) => type === "agent_started"))
+    return undefined;
+  const { base, feature } = job;
+  const candidate = makeCandidate({
+    kind: "repair",
+    feature: feature.id,
+    base,
+    commit: base,
+    summary: "Its stored check passes again.",
+  });
+  const criteria = criteriaOf(files, candidate, job.demoted);
+  const verdict = await open.judge({ candidate, source: repository, criteria }, "", { quiet: true });
+  const landing = verdict.passed ? await landInTurn(runtime, open, offerOf(candidate, verdict)) : undefined;
+  if (landing && landing.kind !== "moved") return landing;
+  job.trouble = landing?.reason ?? verdict.rules.at(-1)?.detail;
+  return undefined;
+}
+
+function landInTurn({ landings }: Runtime, open: OpenSession, offer: Offer): Promise<Outcome | Conflict> {
+  const { repository, workspace, trace, report } = open;
+  const inTurn = async (): Promise<Outcome | Conflict> => {
+    trace.emit({ type: "phase", name: "Landing" });
+    const { commit } = offer.candidate;
+    if (!(await resolveCommit(repository, commit))) await copyCommit(workspace.work.repo, repository, commit);
+    const judge = open.judge.bind(open);
+    return land(repository, offer, { report, judge, checkout: workspace.gate, notify: trace.emit });
+  };
+  return open.meter.offTheClock(() => landings(inTurn));
+}
+
+/** Ends a session at no attempt's cost. Its spend is committed, and its code kept. */
+async function abandon(open: OpenSession, reason: string, repository = open.repository): Promise<Outcome> {
+  const branch = await landSpend(repository, open.report(), reason, open.code);
+  return { kind: "interrupted", message: branch ? `${reason} Its code is on ${branch}.` : reason };
+}
+
+function stateOf(repository: Repository): ReturnType<typeof readFilesAt> {
+  return withBranch(repository, (tip) => readFilesAt(repository, tip));
+}
+
+function checkedOut(repository: Repository): Repository {
+  return { ...repository, branch: headRef(repository) };
+}
+
+function asGone(error: unknown): BranchGone {
+  if (error instanceof BranchGone) return error;
+  throw error;
+}

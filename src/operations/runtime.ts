@@ -1,0 +1,149 @@
+import { setMaxListeners } from "node:events";
+import { join } from "node:path";
+import pLimit from "p-limit";
+import { RESUME, type Stop } from "../agent/stop.ts";
+import { Browser } from "../checks/browser.ts";
+import { Memory } from "../memory/memory.ts";
+import { Model } from "../model/model.ts";
+import { Exit, LhaError } from "../platform/errors.ts";
+import { tryLock } from "../platform/lock.ts";
+import { readSettings, type Settings } from "../platform/settings.ts";
+import { after } from "../platform/time.ts";
+import { type Config, readConfig } from "../project/config.ts";
+import { FILES } from "../project/layout.ts";
+import { Spending } from "../project/spending.ts";
+import { openRepository, type Repository } from "../repo/repository.ts";
+import type { Outcome } from "../session/job.ts";
+import type { Emit } from "../trace/events.ts";
+import { outsideSession } from "../trace/notices.ts";
+import { assertSandbox } from "../workspace/confine/confiner.ts";
+import { openWorkspace, type Workspace } from "../workspace/workspace.ts";
+import type { RunOptions, WithEnv } from "./options.ts";
+
+type RuntimeOptions = WithEnv<RunOptions>;
+
+/** What the sessions of one command share, so that the browser and memory stay warm. It never leaves operations/. */
+export class Runtime {
+  readonly tracesDir: string;
+  readonly browser: Browser;
+  readonly memory: Memory;
+  readonly spending = new Spending();
+  /** Fingerprints of the code on which this process has seen every passing feature's check pass. */
+  readonly verified = new Set<string>();
+  /** Landings take turns. */
+  readonly landings = pLimit(1);
+  /** Branches that this process has tried to land, so that one that cannot is not tried for ever. */
+  readonly triedBranches = new Set<string>();
+  readonly outcomes: Outcome[] = [];
+  #model: Model | undefined;
+
+  constructor(
+    readonly options: RuntimeOptions,
+    readonly settings: Settings,
+    readonly stop: Stop,
+    readonly repository: Repository,
+  ) {
+    this.tracesDir = join(repository.dir, FILES.traces);
+    this.browser = new Browser(settings, this.notify);
+    this.memory = new Memory(repository.dir, settings, this.notify);
+  }
+
+  /** Tells of what happens outside any session. */
+  readonly notify: Emit = (event) => this.options.onEvent?.(outsideSession(event));
+
+  /** Made on first need: a command with nothing to do needs no key. */
+  model(config: Config): Model {
+    this.#model ??= new Model(this.settings, config);
+    return this.#model;
+  }
+
+  /** The config's, and `--budget`. */
+  limits({ limits }: Config): Config["limits"] {
+    return { ...limits, project_usd: this.options.budget ?? limits.project_usd };
+  }
+
+  workspace(slot: number, { copy }: Pick<Config, "copy">): Promise<Workspace> {
+    const { root, dir } = this.repository;
+    return openWorkspace({ settings: this.settings, root, dir, slot, copy, notify: this.notify });
+  }
+
+  report(outcome: Outcome): Outcome {
+    this.outcomes.push(outcome);
+    this.options.onOutcome?.(outcome);
+    return outcome;
+  }
+}
+
+interface Needs {
+  dir: string;
+  /** Whether there is work for a model, so that a missing key is found before anything is changed. */
+  needsKey: boolean;
+  lock?: string;
+  /** Makes a repository if there is none. */
+  create?: boolean;
+}
+
+/** Runs `work` while holding the project's lock, and leaves nothing running. */
+export async function withRuntime<T>(
+  options: RuntimeOptions,
+  { dir, needsKey, lock = FILES.lock, create = false }: Needs,
+  work: (runtime: Runtime) => Promise<T>,
+): Promise<T> {
+  options.signal?.throwIfAborted();
+  const settings = readSettings(options.env, dir);
+  if (needsKey) new Model(settings, readConfig(dir));
+  await assertSandbox(settings);
+  const repository = await openRepository(dir, settings.env, { create });
+  const held = await tryLock(join(dir, lock));
+  if ("owner" in held) {
+    throw new LhaError(
+      `another lha is working on this project (process ${held.owner.pid} on ${held.owner.host})`,
+      "Wait for it to finish. `lha status` shows what it is doing.",
+      Exit.locked,
+    );
+  }
+  const { stop, release, causeOf } = watchStops(options);
+  const runtime = new Runtime(options, settings, stop, repository);
+  try {
+    return await work(runtime);
+  } catch (error) {
+    throw causeOf(error);
+  } finally {
+    release();
+    await Promise.allSettled([runtime.browser.close(), runtime.memory.close()]);
+    held.release();
+  }
+}
+
+/** Only an `LhaError` pauses a session in good order, so one stands in for whatever reason the caller gives. */
+function watchStops({ signal, pauseSignal, maxMinutes }: RuntimeOptions): {
+  stop: Stop;
+  release(): void;
+  causeOf(error: unknown): unknown;
+} {
+  const [soon, now, released] = [new AbortController(), new AbortController(), new AbortController()];
+  // Every check, command and request that is under way listens to them.
+  setMaxListeners(0, soon.signal, now.signal);
+  const interrupted = new LhaError("interrupted", RESUME, Exit.interrupted);
+  for (const [source, targets] of [
+    [signal, [soon, now]],
+    [pauseSignal, [soon]],
+  ] as const) {
+    const pass = (): void => {
+      for (const target of targets) target.abort(source?.reason instanceof LhaError ? source.reason : interrupted);
+    };
+    if (source?.aborted) pass();
+    source?.addEventListener("abort", pass, { signal: released.signal });
+  }
+  const onTime = (): void =>
+    soon.abort(new LhaError(`the limit of ${maxMinutes} minutes is reached`, RESUME, Exit.failed));
+  const timer = maxMinutes ? after(maxMinutes * 60_000, onTime).unref() : undefined;
+  return {
+    stop: { soon: soon.signal, now: now.signal },
+    release() {
+      clearTimeout(timer);
+      released.abort();
+    },
+    causeOf: (error) => (signal?.aborted ? signal.reason : error === interrupted ? pauseSignal?.reason : error),
+  };
+}

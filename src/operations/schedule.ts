@@ -1,0 +1,58 @@
+import { canLand } from "../landing/waiting.ts";
+import { oneLine, plural } from "../platform/text.ts";
+import type { Project } from "../project/project.ts";
+import { assertBudget } from "../project/spending.ts";
+import { statusOf } from "../project/state.ts";
+import { uncommittedPaths } from "../repo/repository.ts";
+import { readProjectAt } from "../repo/state.ts";
+import { withBranch } from "../repo/transaction.ts";
+import { getBearings } from "../scheduler/bearings.ts";
+import { type JobRequest, nextJob, type Situation } from "../scheduler/next-job.ts";
+import type { Job, WorkJob } from "../session/job.ts";
+import type { Runtime } from "./runtime.ts";
+
+/** Asks the scheduler for a job on the branch as it is now, and makes sure that a session could begin it. */
+export async function schedule(
+  runtime: Runtime,
+  busy: readonly Job[],
+  request: JobRequest = {},
+): Promise<WorkJob | undefined> {
+  const { repository, browser, memory, spending, stop, notify, triedBranches } = runtime;
+  const { tip, project } = await readTip(runtime);
+  if (tip === undefined) return undefined;
+  const assertAffordable = (): void => assertBudget(spending.total(), runtime.limits(project.config));
+  spending.countRecords(project.records);
+
+  const situation: Situation = {
+    project,
+    branch: repository.branch,
+    tip,
+    busy,
+    canLand: async (record) => !triedBranches.has(record.branch ?? "") && canLand(repository, record, tip),
+    async getBearings(slot) {
+      if (statusOf(project).queue.length > 0) assertAffordable();
+      const runner = { workspace: await runtime.workspace(slot, project.config), browser, signal: stop.now, notify };
+      const found = getBearings({ repository, project, tip }, runner, runtime.verified);
+      return (await Promise.all([found, memory.syncBriefly()]))[0];
+    },
+  };
+  const job = await nextJob(situation, { ...request, review: runtime.options.review });
+  if (job?.waiting) triedBranches.add(job.waiting.branch);
+  else if (job) assertAffordable();
+  if (job && project.config.app !== false) await browser.ready();
+  return job;
+}
+
+/** The project on the command's branch, with the user's edits to its state files committed. */
+export function readTip({
+  repository,
+}: Pick<Runtime, "repository">): Promise<{ tip: string | undefined; project: Project }> {
+  return withBranch(repository, async (tip) => ({ tip, project: await readProjectAt(repository, tip) }));
+}
+
+export async function warnOfUncommitted({ repository, notify }: Pick<Runtime, "repository" | "notify">): Promise<void> {
+  const paths = await uncommittedPaths(repository);
+  if (paths.length === 0) return;
+  const message = `Sessions do not see your ${plural(paths.length, "uncommitted change")}: ${oneLine(paths.join(", "))}`;
+  notify({ type: "warning", message });
+}

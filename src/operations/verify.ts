@@ -1,0 +1,187 @@
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { Browser } from "../checks/browser.ts";
+import { needsBrowser, replayChecks } from "../checks/replay.ts";
+import type { CheckResult } from "../checks/result.ts";
+import type { Check } from "../checks/schema.ts";
+import { readSuite, type Suite } from "../checks/suite.ts";
+import { LhaError, messageOf } from "../platform/errors.ts";
+import { maskSecrets } from "../platform/secrets.ts";
+import { readSettings, type Settings } from "../platform/settings.ts";
+import { oneLine } from "../platform/text.ts";
+import { timeStamp } from "../platform/time.ts";
+import { FILES, fileNameOf } from "../project/layout.ts";
+import { findProject, type Project, readProject } from "../project/project.ts";
+import { type FeatureStatus, statusOf } from "../project/state.ts";
+import type { Notify } from "../trace/events.ts";
+import { outsideSession } from "../trace/notices.ts";
+import { App } from "../workspace/app.ts";
+import { readWorkingTree } from "../workspace/working-tree.ts";
+import { borrowCheckout } from "../workspace/workspace.ts";
+import type { VerifyOptions, WithEnv } from "./options.ts";
+
+const KEPT_RUNS = 5;
+
+interface ReplayContext {
+  settings: Settings;
+  notify: Notify;
+  signal?: AbortSignal;
+}
+
+export interface FeatureResult extends Omit<CheckResult, "screenshot" | "looks" | "user"> {
+  description: string;
+  category: string;
+  /** The path of a PNG that shows the failure. */
+  screenshot?: string;
+}
+
+export interface Verification {
+  project: string;
+  /** In the plan's order. */
+  results: FeatureResult[];
+  /** Features that were not asked for by name and were left out. */
+  skipped: string[];
+  unbuilt: string[];
+}
+
+type ReplayResult = Omit<FeatureResult, "description" | "category">;
+
+/** Replays stored checks against a sandboxed copy of the project's files as they are now. */
+export async function verify({
+  ids = [],
+  env,
+  signal,
+  onEvent,
+  ...options
+}: WithEnv<VerifyOptions>): Promise<Verification> {
+  const dir = findProject(options.dir);
+  const context: ReplayContext = {
+    settings: readSettings(env, dir),
+    notify: (event) => onEvent?.(outsideSession(event)),
+    signal,
+  };
+  const project = readProject(dir);
+  const suite = readSuite(dir);
+  const { features } = statusOf(project);
+  const isDue = ({ id, state, passes }: FeatureStatus): boolean =>
+    state !== "skipped" && (passes || suite.checks.has(id));
+  const chosen = ids.length > 0 ? pickFeatures(features, ids) : features.filter(isDue);
+  const leftOut = ids.length > 0 ? [] : features.filter((feature) => !isDue(feature));
+
+  const checks = new Map<string, Check>();
+  for (const { id } of chosen) {
+    const check = suite.checks.get(id);
+    if (check) checks.set(id, check);
+  }
+  const outcomes = checks.size > 0 ? await replayWorkingTree(project, { ...suite, checks }, context) : undefined;
+  return {
+    project: project.name,
+    results: chosen.map((feature) => {
+      const { description, category } = feature;
+      return { ...(outcomes?.get(feature.id) ?? unchecked(feature)), description, category };
+    }),
+    skipped: leftOut.filter(({ state }) => state === "skipped").map(({ id }) => id),
+    unbuilt: leftOut.filter(({ state }) => state !== "skipped").map(({ id }) => id),
+  };
+}
+
+function pickFeatures(features: FeatureStatus[], ids: string[]): FeatureStatus[] {
+  const known = new Set(features.map(({ id }) => id));
+  const unknown = ids.filter((id) => !known.has(id));
+  if (unknown.length === 0) return features.filter(({ id }) => ids.includes(id));
+  throw new LhaError(
+    `${FILES.plan} has no feature ${oneLine(unknown.join(", "))}`,
+    `Its ids start with ${oneLine([...known].slice(0, 3).join(", "))}. List them all with: lha status --json`,
+  );
+}
+
+function unchecked({ id, passes }: FeatureStatus): ReplayResult {
+  const message = passes
+    ? "it is marked as passing, but has no stored check. `lha code` writes one."
+    : "it has no stored check yet. `lha code` builds the feature and writes one.";
+  return { id, result: "error", message, ms: 0 };
+}
+
+/** Replays every check of `suite`, and gives the outcomes by id. */
+export async function replayWorkingTree(
+  project: Pick<Project, "dir" | "config">,
+  suite: Suite,
+  { settings, notify, signal }: ReplayContext,
+): Promise<Map<string, ReplayResult>> {
+  const { dir, config } = project;
+  if (!existsSync(join(dir, FILES.init))) {
+    throw new LhaError(
+      `there is no ${FILES.init} in ${dir}`,
+      "Write one that starts the app on $PORT, or run `lha code`.",
+    );
+  }
+  const tree = await readWorkingTree(dir, settings);
+  const { checkout, secrets, release } = await borrowCheckout({
+    settings,
+    root: tree.root,
+    dir,
+    copy: config.copy,
+    notify,
+  });
+  const environment = {
+    browser: new Browser(settings, notify),
+    app: new App(checkout.sandbox, config.app),
+    flows: suite.flows,
+    timeoutMs: config.checks.timeout_ms,
+    signal,
+  };
+  try {
+    if (needsBrowser(suite.checks.values(), suite.flows)) await environment.browser.ready();
+    checkout.mirror(tree);
+    notify({ type: "phase", name: "Starting the app" });
+    let done = 0;
+    const onResult = (): void => notify({ type: "progress", label: "Checks", done: ++done, total: suite.checks.size });
+    const results = await replayChecks(suite.checks, environment, { concurrency: config.checks.concurrency, onResult });
+    signal?.throwIfAborted();
+    const screenshots = new ScreenshotFolder(dir, notify);
+    const known = [...settings.secrets, ...secrets];
+    return new Map(
+      results.map(({ screenshot, looks: _looks, user: _user, ...result }) => [
+        result.id,
+        { ...maskSecrets(result, known), screenshot: screenshot && screenshots.save(result.id, screenshot) },
+      ]),
+    );
+  } finally {
+    await Promise.all([environment.app.close(), environment.browser.close()]).finally(release);
+  }
+}
+
+/** Where one `lha verify` keeps the screenshots of its failures. It is made for the first of them. */
+class ScreenshotFolder {
+  readonly #runs: string;
+  readonly #notify: Notify;
+  #folder: string | undefined;
+
+  constructor(projectDir: string, notify: Notify) {
+    this.#runs = join(projectDir, FILES.local, "verify");
+    this.#notify = notify;
+  }
+
+  /** Gives the file's path. A project that cannot be written to still gets its results. */
+  save(id: string, image: Uint8Array): string | undefined {
+    try {
+      this.#folder ??= this.#open();
+      const path = join(this.#folder, fileNameOf(id).replace(/json$/, "png"));
+      writeFileSync(path, image);
+      return path;
+    } catch (error) {
+      this.#notify({ type: "warning", message: `the screenshot of ${id} was not saved: ${messageOf(error)}` });
+      return undefined;
+    }
+  }
+
+  #open(): string {
+    mkdirSync(this.#runs, { recursive: true });
+    writeFileSync(join(this.#runs, ".gitignore"), "*\n");
+    const earlier = readdirSync(this.#runs).filter((name) => /^\d/.test(name));
+    for (const name of earlier.sort().slice(0, 1 - KEPT_RUNS)) {
+      rmSync(join(this.#runs, name), { recursive: true, force: true });
+    }
+    return mkdtempSync(join(this.#runs, `${timeStamp()}-`));
+  }
+}

@@ -1,0 +1,133 @@
+import { formatCheck, type Suite } from "../../checks/suite.ts";
+import { describeHits, type Hit } from "../../memory/hits.ts";
+import { clip, oneLine } from "../../platform/text.ts";
+import { excerptSpec } from "../../project/excerpt.ts";
+import { type Project, readProject } from "../../project/project.ts";
+import { readSpec } from "../../project/spec.ts";
+import { type Status, statusOf } from "../../project/state.ts";
+import { featureOf, type WorkJob } from "../job.ts";
+import type { Session } from "../session.ts";
+import { attemptsSection } from "./attempts.ts";
+import { filesSection } from "./files.ts";
+import {
+  commitsSection,
+  culpritsSection,
+  describeFeature,
+  fitLines,
+  guidanceSection,
+  notesSection,
+  section,
+  treeSection,
+} from "./sections.ts";
+
+/** With the system prompt and the tools, this keeps a first request under 48 KB however large the project. */
+const BRIEF_BYTES = 30_000;
+const MEMORIES = 6;
+
+/** All that a coder or a specialist needs to begin. The specification gets the room that the rest leaves, and files what is left then. */
+export async function writeWorkBrief(
+  job: WorkJob,
+  suite: Suite,
+  { repository, files, memory, checkout }: Pick<Session, "repository" | "files" | "memory" | "checkout">,
+): Promise<string> {
+  const feature = featureOf(job);
+  const project = readProject(repository.dir, files);
+  const status = statusOf(project);
+  const query = feature ? [feature.description, ...feature.steps].join("\n") : (job.trouble ?? job.title);
+  const [recalled, attempts, tree, commits] = await Promise.all([
+    memory.recall(clip(feature?.description ?? query, 1000), 2 * MEMORIES),
+    attemptsSection(job, project.records, repository, checkout.repo),
+    treeSection(repository, job.base, 2500),
+    commitsSection(repository, job.base),
+  ]);
+  const stored = feature && suite.checks.get(feature.id);
+  const task = [
+    section("Your task", describeTask(job), 5000),
+    await culpritsSection(repository, job, 2000),
+    section("What lha saw", job.trouble, 2500),
+    stored ? section(`Its stored check${feature?.locked ? ", which is locked" : ""}`, formatCheck(stored), 2000) : "",
+    attempts,
+    notesSection(files),
+    guidanceSection(project.dir),
+  ].join("");
+  const progress = section("Progress", describeProgress(project, status), 1500);
+  const news = recalled.hits.filter((hit) => !isTold(hit, progress + commits)).slice(0, MEMORIES);
+  const state = [
+    section("From memory", describeHits(news, 2000), 2000),
+    progress,
+    section("How lha runs the app", describeSetUp(project, suite), 1500),
+    section("Test commands that fail already, and so guard nothing", job.failingTests?.join("\n"), 1000),
+    tree,
+    commits,
+    otherFeatures(feature?.id, status),
+  ].join("");
+  const spec = readSpec(project.dir, files);
+  const room = Math.min(12_000, Math.max(3000, BRIEF_BYTES - Buffer.byteLength(task + state) - 100));
+  const excerpt = spec ? section(`Specification (${spec.file})`, excerptSpec(spec, query, room), room) : "";
+  const text = task + excerpt + state;
+  return clip(
+    text + (await filesSection(repository, job.base, BRIEF_BYTES - Buffer.byteLength(text))),
+    BRIEF_BYTES,
+  ).trim();
+}
+
+export function describeTask(job: WorkJob): string {
+  if (job.kind === "specialist") return `Do one session's work as this project's ${job.role} specialist.`;
+  if (job.kind === "startup") {
+    return "The app does not start. Make init.sh start it, keeping all that the app does. Call plan; no check is needed.";
+  }
+  const { kind, feature } = job;
+  if (kind === "repair") {
+    const commits = feature.brokenBy;
+    return [
+      `Repair this feature. It passed once, and its stored check now fails.\n${describeFeature(feature)}`,
+      ...(commits.length > 0 ? [`Commits since it last passed:\n${commits.slice(0, 10).join("\n")}`] : []),
+      "Call plan; the check is there. If a person changed the behaviour on purpose, keep their work and use amend_check.",
+    ].join("\n\n");
+  }
+  const lead = feature.claimed
+    ? "This feature is said to work, but lha has not seen that. Give it a check with already_built, and mend what falls short."
+    : "Build this feature.";
+  return `${lead}\n${describeFeature(feature)}`;
+}
+
+/** Whether a summary or a commit stands in `told` down to its last words. */
+function isTold({ kind, text }: Hit, told: string): boolean {
+  return (kind === "summary" || kind === "commit") && told.includes(text.replace(/\s+/g, " ").slice(-40));
+}
+
+function describeProgress({ records }: Project, { counts, features }: Status): string {
+  const recent = records.filter(({ outcome }) => outcome === "passed" || outcome === "done").slice(-3);
+  const lines = recent.reverse().map(({ summary }) => `- ${oneLine(summary, 450)}`);
+  return [`${counts.passing} of ${features.length} features pass. The last sessions, newest first:`, ...lines].join(
+    "\n",
+  );
+}
+
+function describeSetUp({ config }: Project, { flows }: Suite): string {
+  const { app, test } = config;
+  const setup = flows.get("setup");
+  return [
+    app === false && "There is no server: init.sh only has to exit 0, and checks use `run` steps.",
+    app && Object.keys(app.env).length > 0 && `Its environment under test: ${JSON.stringify(app.env)}`,
+    app !== false && app.url !== undefined && `It must answer at ${app.url}.`,
+    test.length > 0 && `Test commands: ${test.join("; ")}`,
+    flows.size > 0 && `Flows, in .lha/flows/: ${[...flows.keys()].join(", ")}`,
+    setup && `The setup flow runs before every check: ${JSON.stringify(setup)}`,
+    ...[...flows].map(([name, steps]) => steps !== setup && `The flow ${name}: ${JSON.stringify(steps)}`),
+  ]
+    .filter((line) => typeof line === "string")
+    .join("\n");
+}
+
+/** Those nearest in the plan are the likeliest to matter. */
+function otherFeatures(feature: string | undefined, { features }: Status): string {
+  const own = features.findIndex(({ id }) => id === feature);
+  const lines = features
+    .map((other, index) => ({ other, distance: Math.abs(index - own) }))
+    .filter(({ distance }) => distance > 0)
+    .sort((a, b) => a.distance - b.distance)
+    .map(({ other }) => `[${other.passes ? "x" : " "}] ${oneLine(other.description, 110)}`);
+  const maxBytes = feature ? 2000 : 8000;
+  return section("Other features (all are in feature_list.json; [x] is built)", fitLines(lines, maxBytes), maxBytes);
+}

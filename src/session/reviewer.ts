@@ -1,0 +1,49 @@
+import { runAgent } from "../agent/agent.ts";
+import type { Review } from "../gate/gate.ts";
+import { verdictTool } from "../tools/session/verdict.ts";
+import { Toolbox } from "../tools/toolbox.ts";
+import type { Trace } from "../trace/trace.ts";
+import { writeReviewBrief } from "./brief/review-brief.ts";
+import { REVIEWS } from "./checkpoints.ts";
+import type { Job } from "./job.ts";
+import { roleFault, toolsOf, writes } from "./roles.ts";
+import type { Session } from "./session.ts";
+
+/** Rule 5: a conversation with a fresh context looks at the work in the gate's checkout. No verdict is no approval. */
+export function reviewer(
+  job: Job,
+  call: string,
+  { repository, files, roles, memory, context }: Pick<Session, "repository" | "files" | "roles" | "memory" | "context">,
+): Review {
+  const { trace } = context;
+  return async (evidence) => {
+    const role = roles.read("reviewer");
+    if (writes(role)) throw roleFault(role.file, "tools: the reviewer may not write or run commands");
+    const { sandbox, repo } = evidence.after.checkout;
+    const toolbox = new Toolbox({ sandbox, root: repo.dir, memory, environment: () => evidence.environment });
+    const id = conversationAbout(`${call} ${evidence.fingerprints.candidate}`, trace);
+    // Also for a resumed conversation, whose brief names a file that is written with it.
+    const brief = await writeReviewBrief(job, evidence, { repository, files, roles, trace });
+    const outcome = await runAgent(
+      {
+        ...roles.agentOf(role),
+        id,
+        parent: "main",
+        tools: toolsOf(role, toolbox, { verdict: () => verdictTool }),
+        brief: async () => brief,
+        finishWith: "Call verdict.",
+      },
+      { ...context, meter: context.meter.forReviewer(id) },
+    ).finally(() => toolbox.close());
+    if (outcome.kind === "done") return { ok: outcome.value.approve === true, detail: outcome.value.reason };
+    return { ok: false, detail: `The reviewer gave no verdict. ${outcome.kind === "failed" ? outcome.reason : ""}` };
+  };
+}
+
+/** A resumed `submit` finds its reviewer's conversation again, but only if the files are still the same. */
+function conversationAbout(subject: string, trace: Trace): string {
+  const reviews = trace.saved(REVIEWS) ?? [];
+  if (reviews.includes(subject)) return `reviewer-${reviews.indexOf(subject) + 1}`;
+  trace.save(REVIEWS, [...reviews, subject]);
+  return `reviewer-${reviews.length + 1}`;
+}
