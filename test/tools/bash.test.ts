@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, expect, test, vi } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { RESULT_BYTES } from "../../src/tools/overflow.ts";
-import { openToolbox, refusal, savedFile, type TestToolbox } from "./fixture.ts";
+import { closeToolboxes, openToolbox, refusal, savedFile, type TestToolbox } from "./fixture.ts";
 
 let tools: TestToolbox;
 const bash = (command: string, more = {}) => tools.use("bash", { command, ...more });
@@ -10,6 +10,7 @@ const bash = (command: string, more = {}) => tools.use("bash", { command, ...mor
 beforeAll(async () => {
   tools = await openToolbox({ "a.txt": "from the project" });
 });
+afterAll(closeToolboxes);
 
 test("a command runs in the project's folder, with no input to wait for", async () => {
   expect(await bash("cat a.txt -")).toMatchObject({ text: "from the project", error: false });

@@ -1,5 +1,5 @@
-import { beforeAll, expect, test } from "vitest";
-import { openToolbox, refusal, type TestToolbox } from "./fixture.ts";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { closeToolboxes, openToolbox, refusal, type TestToolbox } from "./fixture.ts";
 
 // Like a built app, it reads its page only when it starts.
 const SERVER = `const fs = require("node:fs");
@@ -18,6 +18,7 @@ const visit = (more = {}) => tools.use("browser", { steps: [{ do: "goto", path: 
 beforeAll(async () => {
   tools = await openToolbox({ "init.sh": "exec node server.js", "server.js": SERVER, "title.txt": "First" });
 });
+afterAll(closeToolboxes);
 
 test("steps that are wrong are explained before anything starts", async () => {
   expect(await tools.use("browser", { steps: [{ do: "visit" }] })).toMatchObject(refusal(/No step was run.*goto/s));

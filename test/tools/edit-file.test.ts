@@ -1,14 +1,15 @@
 import { chmodSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test } from "vitest";
 import { writeFiles } from "../support/scratch.ts";
-import { openToolbox, refusal, type TestToolbox } from "./fixture.ts";
+import { closeToolboxes, openToolbox, refusal, type TestToolbox } from "./fixture.ts";
 
 let tools: TestToolbox;
 beforeAll(async () => {
   tools = await openToolbox();
 });
+afterAll(closeToolboxes);
 
 async function edit(content: string | Uint8Array, old_text: string, new_text: string) {
   writeFiles(tools.dir, { "a.js": content });

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { afterAll, expect } from "vitest";
+import { expect } from "vitest";
 import { Browser } from "../../src/checks/browser.ts";
 import { Memory } from "../../src/memory/memory.ts";
 import { messageOf } from "../../src/platform/errors.ts";
@@ -10,9 +10,10 @@ import { commitAll } from "../support/lha.ts";
 import { scratch, scratchSettings, writeFiles } from "../support/scratch.ts";
 
 const open: { close(): Promise<void> }[] = [];
-afterAll(async () => {
+
+export async function closeToolboxes() {
   for (const part of open.splice(0)) await part.close();
-});
+}
 
 interface Options {
   /** The project's folder in its repository. */

@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join, relative } from "node:path";
-import { beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test } from "vitest";
 import { scratch, writeFiles } from "../support/scratch.ts";
-import { openToolbox, refusal, type TestToolbox } from "./fixture.ts";
+import { closeToolboxes, openToolbox, refusal, type TestToolbox } from "./fixture.ts";
 
 let tools: TestToolbox;
 let outside: string;
@@ -28,6 +28,7 @@ beforeAll(async () => {
   for (const [name, target] of Object.entries(links)) symlinkSync(target, join(tools.dir, name));
   execFileSync("mkfifo", [join(tools.dir, "pipe.js")]);
 });
+afterAll(closeToolboxes);
 
 const INPUT = { content: "x", old_text: "hidden", new_text: "x", pattern: "hidden" };
 

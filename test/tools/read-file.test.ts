@@ -1,7 +1,7 @@
 import { encode } from "fast-png";
-import { beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test } from "vitest";
 import { RESULT_BYTES } from "../../src/tools/overflow.ts";
-import { openToolbox, refusal, savedFile, type TestToolbox } from "./fixture.ts";
+import { closeToolboxes, openToolbox, refusal, savedFile, type TestToolbox } from "./fixture.ts";
 
 const lines = Array.from({ length: 3000 }, (_, index) => `línea ${index + 1}`);
 const png = (width: number) => encode({ width, height: 4, channels: 3, data: new Uint8Array(width * 12).fill(90) });
@@ -27,6 +27,7 @@ beforeAll(async () => {
     "huge.jpg": jpeg("00202000"),
   });
 });
+afterAll(closeToolboxes);
 
 test("following the named offsets gives every line once", async () => {
   const seen: string[] = [];

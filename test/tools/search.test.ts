@@ -1,5 +1,5 @@
-import { beforeAll, expect, test } from "vitest";
-import { openToolbox, refusal, savedFile, type TestToolbox } from "./fixture.ts";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { closeToolboxes, openToolbox, refusal, savedFile, type TestToolbox } from "./fixture.ts";
 
 let tools: TestToolbox;
 const search = async (pattern: string, more = {}) => (await tools.use("search", { pattern, ...more })).text;
@@ -14,6 +14,7 @@ beforeAll(async () => {
     "many.txt": Array.from({ length: 2000 }, (_, index) => `hay ${index + 1}`).join("\n"),
   });
 });
+afterAll(closeToolboxes);
 
 test("matches come in order with file and line, without ignored files or dependencies", async () => {
   expect(await search("needle")).toBe(".github/ci.yml:1:needle\nsrc/a.py:2:needle(x) --files\nsrc/b.js:1:// Needle");

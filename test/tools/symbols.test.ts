@@ -1,10 +1,11 @@
-import { beforeAll, expect, test } from "vitest";
-import { openToolbox, refusal, type TestToolbox } from "./fixture.ts";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { closeToolboxes, openToolbox, refusal, type TestToolbox } from "./fixture.ts";
 
 let tools: TestToolbox;
 beforeAll(async () => {
   tools = await openToolbox();
 });
+afterAll(closeToolboxes);
 
 async function symbols(path: string, content: string) {
   await tools.use("write_file", { path, content });

@@ -1,15 +1,16 @@
-import { beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test } from "vitest";
 import { definitionOf } from "../../src/agent/tool.ts";
 import { recordPath } from "../../src/project/layout.ts";
 import { makeRecord } from "../../src/project/records.ts";
 import { TOOL_NAMES } from "../../src/tools/toolbox.ts";
 import { writeFiles } from "../support/scratch.ts";
-import { openToolbox, refusal, type TestToolbox } from "./fixture.ts";
+import { closeToolboxes, openToolbox, refusal, type TestToolbox } from "./fixture.ts";
 
 let tools: TestToolbox;
 beforeAll(async () => {
   tools = await openToolbox();
 });
+afterAll(closeToolboxes);
 
 test("tools are picked by name or group, each once and in a fixed order", () => {
   const names = tools.toolbox.pick(["uses_app", "search", "reads"]).map(({ name }) => name);
