@@ -63,7 +63,7 @@ function buildPageScript() {
   return bundle({ entryPoints, format: "iife", platform: "browser", target: "esnext", minify: true });
 }
 
-/** What src/cli/precompiled.ts loads. */
+/** What src/cli/main.ts loads for `status`. */
 async function buildStatus() {
   const options = {
     entryPoints: ["src/cli/program.ts"],
