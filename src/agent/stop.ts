@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
 /** How work is ended from outside. Each signal's reason is the `LhaError` to throw. */
 export interface Stop {
   /** Stop before the next request or tool. */
@@ -15,16 +17,6 @@ export function throwIfStopped(stop: Stop): void {
 
 /** Waits, unless either signal comes first. */
 export async function pause(ms: number, stop: Stop): Promise<void> {
-  throwIfStopped(stop);
-  await new Promise<void>((resolve) => {
-    const signals = [stop.soon, stop.now];
-    const wake = (): void => {
-      clearTimeout(timer);
-      for (const signal of signals) signal.removeEventListener("abort", wake);
-      resolve();
-    };
-    const timer = setTimeout(wake, ms);
-    for (const signal of signals) signal.addEventListener("abort", wake);
-  });
+  await sleep(ms, undefined, { signal: AbortSignal.any([stop.soon, stop.now]) }).catch(() => {});
   throwIfStopped(stop);
 }

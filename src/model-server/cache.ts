@@ -79,3 +79,9 @@ function prefixesOf(request: WireRequest): Prefix[] {
     return { key: hash.update(unmarked(block)).copy().digest("base64"), tokens, position, ttlMs };
   });
 }
+
+/** For each block of the prompt, a hash of everything up to and including it. */
+export function prefixKeys(request: WireRequest): string[] {
+  const hash = createHash("sha256");
+  return promptBlocks(request).map((block) => hash.update(unmarked(block)).copy().digest("hex").slice(0, 16));
+}

@@ -4,11 +4,11 @@ import { z } from "zod";
 import { LhaError } from "../platform/errors.ts";
 import { readUserText } from "../platform/files.ts";
 import { assertKnownFormat, parseStrictJson } from "../platform/json.ts";
-import { prefixKeys, type RequestRole, roleOf, streamOf } from "./answer.ts";
-import { PromptCache } from "./cache.ts";
+import { PromptCache, prefixKeys } from "./cache.ts";
 import { type Endpoint, sendError, serveMessages } from "./endpoint.ts";
 import type { WrittenReply } from "./reply-format.ts";
-import { STREAM_HEADERS } from "./sse.ts";
+import { STREAM_HEADERS, streamOf } from "./sse.ts";
+import { type RequestRole, roleOf } from "./wire.ts";
 
 const RECORDING_FORMAT = 1;
 const MAX_BYTES = 200e6;

@@ -4,15 +4,14 @@ import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { LhaError } from "../platform/errors.ts";
 import { readUserText } from "../platform/files.ts";
-import { prefixKeys, roleOf, streamOf } from "./answer.ts";
-import { PromptCache } from "./cache.ts";
+import { PromptCache, prefixKeys } from "./cache.ts";
 import { type Endpoint, serveMessages } from "./endpoint.ts";
 import { type Exchange, exchangeFile, FOLDERS, readExchanges, saveExchanges, writeWhole } from "./mailbox.ts";
 import { openRecording } from "./recording.ts";
 import { parseReply, type WrittenReply } from "./reply-format.ts";
 import { writeRequest } from "./request-text.ts";
-import { frame, STREAM_HEADERS } from "./sse.ts";
-import { blocksOf, type WireRequest } from "./wire.ts";
+import { frame, STREAM_HEADERS, streamOf } from "./sse.ts";
+import { blocksOf, roleOf, type WireRequest } from "./wire.ts";
 
 const POLL_MS = 100;
 const PING_MS = 10_000;

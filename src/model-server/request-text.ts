@@ -1,8 +1,7 @@
 import { writeFileSync } from "node:fs";
-import { roleOf } from "./answer.ts";
 import { type Exchange, exchangeFile, label, writeWhole } from "./mailbox.ts";
 import { REPLY_FORMAT } from "./reply-format.ts";
-import { blocksOf, type WireBlock, type WireRequest, wireText } from "./wire.ts";
+import { blocksOf, roleOf, type WireBlock, type WireRequest, wireText } from "./wire.ts";
 
 /** What the reader of a request knows already. */
 export interface Known {

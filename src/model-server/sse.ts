@@ -1,4 +1,6 @@
-import type { WireBlock, WireUsage } from "./wire.ts";
+import { type PromptCache, tokensIn } from "./cache.ts";
+import type { WrittenReply } from "./reply-format.ts";
+import type { WireBlock, WireRequest, WireUsage } from "./wire.ts";
 
 export interface WireReply {
   model: string;
@@ -57,4 +59,14 @@ function piecesOf(block: WireBlock): object[] {
     ...(block.thinking ? [{ type: "thinking_delta", thinking: block.thinking }] : []),
     { type: "signature_delta", signature: block.signature },
   ];
+}
+
+/** The stream that answers `request` with a written reply. `number` makes the ids of its calls. */
+export function streamOf(reply: WrittenReply, number: number, request: WireRequest, cache: PromptCache): string {
+  const content: WireBlock[] = [
+    ...(reply.text ? [{ type: "text", text: reply.text }] : []),
+    ...reply.calls.map((call, index) => ({ type: "tool_use", id: `toolu_${number}_${index + 1}`, ...call })),
+  ];
+  const usage = { ...cache.use(request), output_tokens: tokensIn(content) };
+  return framesOf({ model: request.model, content, usage }).join("");
 }

@@ -54,3 +54,12 @@ export function unmarked(block: object): string {
   serialised.set(block, json);
   return json;
 }
+
+/** Each role is known by the tool that ends its work. */
+const ROLES = { verdict: "reviewer", submit: "coder", finish_setup: "initializer" } as const;
+
+export type RequestRole = (typeof ROLES)[keyof typeof ROLES] | "other";
+
+export function roleOf({ tools = [] }: WireRequest): RequestRole {
+  return Object.entries(ROLES).find(([ending]) => tools.some(({ name }) => name === ending))?.[1] ?? "other";
+}

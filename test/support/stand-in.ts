@@ -2,11 +2,18 @@
 import { randomBytes } from "node:crypto";
 import type { ServerResponse } from "node:http";
 import { setTimeout as delay } from "node:timers/promises";
-import { type RequestRole, roleOf } from "../../src/model-server/answer.ts";
 import { PromptCache, promptBlocks, tokensIn } from "../../src/model-server/cache.ts";
 import { sendError, serveMessages } from "../../src/model-server/endpoint.ts";
 import { framesOf, STREAM_HEADERS } from "../../src/model-server/sse.ts";
-import { blocksOf, type WireBlock, type WireRequest, type WireUsage, wireText } from "../../src/model-server/wire.ts";
+import {
+  blocksOf,
+  type RequestRole,
+  roleOf,
+  type WireBlock,
+  type WireRequest,
+  type WireUsage,
+  wireText,
+} from "../../src/model-server/wire.ts";
 import { type Fault, injectFault } from "./stand-in-faults.ts";
 import { brokenRule } from "./stand-in-rules.ts";
 import { signedThinking } from "./stand-in-thinking.ts";
