@@ -1,21 +1,24 @@
 import { chmodSync, existsSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
+import type { Checkout } from "../../src/workspace/checkout.ts";
 import { assertSandbox } from "../../src/workspace/confine/confiner.ts";
 import { scratch, scratchSettings } from "../support/scratch.ts";
 import { MODES, PATIENCE, sh, sleeper, workspaceOf } from "./fixture.ts";
 
 describe.each(MODES)("with LHA_SANDBOX=%s", (mode) => {
   const open = (env = {}) => workspaceOf({}, { env: { LHA_SANDBOX: mode, ...env } });
+  let work: Checkout;
+  beforeAll(async () => {
+    ({ work } = await open());
+  });
 
   test("a command gives its exit code and both streams in order, and finds no input", async () => {
-    const { work } = await open();
     const result = await sh(work, "echo one; echo two >&2; echo 三 > /dev/stderr; cat; printf end; exit 3");
     expect(result).toEqual({ exitCode: 3, output: "one\ntwo\n三\nend", timedOut: false });
   });
 
   test("a command may be longer than an argument can be, and only the end of a flood is kept", async () => {
-    const { work } = await open();
     expect((await sh(work, `wc -c <<'END'\n${"x".repeat(199_999)}\nEND`)).output.trim()).toBe("200000");
     const { output } = await sh(work, "yes | head -c 12000000; echo last");
     expect(output.length).toBeLessThanOrEqual(5e6);
@@ -23,14 +26,12 @@ describe.each(MODES)("with LHA_SANDBOX=%s", (mode) => {
   });
 
   test("background jobs end with the command, even one that ignores SIGTERM", async () => {
-    const { work } = await open();
     const { command, count } = sleeper();
     expect((await sh(work, `trap '' TERM; nohup ${command} & sleep 0.05`)).exitCode).toBe(0);
     await expect.poll(count, PATIENCE).toBe(0);
   });
 
   test("a time limit and an abort kill the command", async () => {
-    const { work } = await open();
     const { command, count } = sleeper();
     expect(await work.sandbox.run(command, { timeoutMs: 50 })).toEqual({
       exitCode: undefined,
@@ -47,7 +48,6 @@ describe.each(MODES)("with LHA_SANDBOX=%s", (mode) => {
   });
 
   test("a command that signals or freezes its own process group still ends", async () => {
-    const { work } = await open();
     expect(await sh(work, "trap '' TERM; echo kept; kill 0")).toMatchObject({ exitCode: 0, output: "kept\n" });
     expect((await work.sandbox.run("kill -STOP 0", { timeoutMs: 200 })).timedOut).toBe(true);
   });
@@ -73,7 +73,6 @@ describe.each(MODES)("with LHA_SANDBOX=%s", (mode) => {
   });
 
   test("temporary files and the scratch folder last from one command to the next", async () => {
-    const { work } = await open();
     await sh(work, `echo kept > $TMPDIR/note; touch ${work.sandbox.scratch}/made`);
     expect((await sh(work, "cat $TMPDIR/note")).output).toBe("kept\n");
     expect(existsSync(join(work.sandbox.scratch, "made"))).toBe(true);
