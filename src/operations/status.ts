@@ -30,10 +30,6 @@ export interface StatusReport {
 export function readStatus({ dir, env }: WithEnv<ProjectOptions>): StatusReport {
   const project = readProject(findProject(dir));
   const warning = memoryWarning(project.dir, readSettings(env, project.dir), project.records);
-  return reportOn(project, warning ? [warning] : []);
-}
-
-export function reportOn(project: Project, warnings: string[]): StatusReport {
   const status = statusOf(project);
   const unfinished = findUnfinished(project);
   const spend = totalSpend(project, unfinished);
@@ -50,7 +46,7 @@ export function reportOn(project: Project, warnings: string[]): StatusReport {
     recent: sessions.slice(-RECENT_SESSIONS).reverse(),
     next: status.stopped ? undefined : next,
     estimate: estimateRemaining(project, status),
-    warnings,
+    warnings: warning ? [warning] : [],
   };
 }
 

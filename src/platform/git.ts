@@ -1,5 +1,7 @@
 import { statfsSync } from "node:fs";
-import { execa } from "execa";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { messageOf } from "./errors.ts";
 import type { Env } from "./settings.ts";
 
 /** A folder to run git in, and the environment to run it with. */
@@ -63,7 +65,8 @@ export async function gitList(repo: Repo, args: string[], options: GitOptions = 
 /** Runs git where the exit code is an answer. */
 export async function tryGit(repo: Repo, args: string[], options: GitOptions = {}): Promise<GitResult> {
   const inherited = Object.entries(repo.env).filter(([name]) => !REDIRECTS.test(name));
-  const result = await execa("git", [...SAFE_CONFIG.flatMap((setting) => ["-c", setting]), ...args], {
+  // Not through execa, whose own work costs as much as a small git command. A session runs dozens.
+  const child = spawn("git", [...SAFE_CONFIG.flatMap((setting) => ["-c", setting]), ...args], {
     cwd: repo.dir,
     env: {
       ...Object.fromEntries(inherited),
@@ -73,15 +76,21 @@ export async function tryGit(repo: Repo, args: string[], options: GitOptions = {
       GIT_INDEX_FILE: repo.index,
       ...options.env,
     },
-    extendEnv: false,
-    input: options.input ?? "",
-    encoding: options.encoding ?? "utf8",
-    reject: false,
     // In a process group of its own, git is not cut short by the Ctrl-C that is meant for lha.
     detached: true,
   });
-  const stderr = result.exitCode === undefined ? (result.shortMessage ?? "") : result.stderr;
-  return { exitCode: result.exitCode ?? -1, stdout: result.stdout, stderr };
+  const [stdout, stderr]: [string[], string[]] = [[], []];
+  child.stdout.setEncoding(options.encoding ?? "utf8").on("data", (text: string) => stdout.push(text));
+  child.stderr.setEncoding("utf8").on("data", (text: string) => stderr.push(text));
+  // git need not read its input.
+  child.stdin.on("error", () => {}).end(options.input);
+  try {
+    const [exitCode, signal] = (await once(child, "close")) as [number | null, string | null];
+    const complaint = signal ? `git was killed by ${signal}` : stderr.join("").trimEnd();
+    return { exitCode: exitCode ?? -1, stdout: stdout.join("").replace(/\n$/, ""), stderr: complaint };
+  } catch (error) {
+    return { exitCode: -1, stdout: "", stderr: messageOf(error) };
+  }
 }
 
 /** The commit that `name` stands for, if there is one. */

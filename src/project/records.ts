@@ -3,7 +3,7 @@ import { z } from "zod";
 import { parseVersioned } from "../platform/json.ts";
 import { FILES, idOfFile, listProjectFolder, type ProjectFiles, readProjectText } from "./layout.ts";
 
-export const RECORD_FORMAT = 1;
+const RECORD_FORMAT = 1;
 
 const count = z.number().nonnegative().default(0);
 

@@ -22,8 +22,9 @@ export async function readFilesAt(
   const entries = [...(await listTree(repo, commit, places))].filter(([, { mode }]) => mode !== MODES.submodule);
   const names = entries.map(([path, { mode, id }]) => (mode === MODES.link ? `${commit}:${path}` : id));
   const blobs = await readBlobs(repo, names);
-  const files = entries.flatMap(([path], index) => {
+  const files = entries.flatMap(([path, { mode }], index) => {
     const blob = blobs[index];
+    if (!blob && mode !== MODES.link) throw new Error(`git cannot read ${path} of ${commit}`);
     return blob ? [[path, blob] as const] : followOnDisk(repo.root, path);
   });
   return new Map(files.map(([path, bytes]) => [path.slice(repo.prefix.length), bytes]));

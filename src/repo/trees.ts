@@ -3,24 +3,35 @@ import { type Change, diffTrees, type Entry, git, gitList, type ProjectRepo, typ
 
 export const MODES = { file: "100644", program: "100755", link: "120000", submodule: "160000" } as const;
 
+/** A session asks about the same few commits twenty times, and a commit never changes. */
+const listings = new Map<string, Promise<ReadonlyMap<string, Entry>>>();
+const KEPT_LISTINGS = 3;
+
 /** For git commands whose paths start at the root and are never patterns. With `index`, they use that index file. */
 export function atRoot({ root, env }: ProjectRepo, index?: string): Repo {
   return { dir: root, env: { ...env, GIT_LITERAL_PATHSPECS: "1" }, index };
 }
 
-/** The files of `commit`, all or those at and under `paths`. */
+/** The files of the commit with this hash: all, or those at and under `paths`. */
 export async function listTree(
   repository: ProjectRepo,
   commit: string | undefined,
-  paths: string[] = [],
-): Promise<Map<string, Entry>> {
-  const lines = commit ? await gitList(atRoot(repository), ["ls-tree", "-r", "-z", commit, "--", ...paths]) : [];
-  return new Map(
-    lines.map((line) => {
-      const [[mode = "", , id = ""], path] = splitListing(line);
-      return [path, { mode, id }];
-    }),
-  );
+  paths?: string[],
+): Promise<ReadonlyMap<string, Entry>> {
+  if (!commit) return new Map();
+  const listing = listings.get(commit) ?? readListing(repository, commit);
+  listings.delete(commit);
+  listings.set(commit, listing);
+  for (const old of [...listings.keys()].slice(0, -KEPT_LISTINGS)) listings.delete(old);
+  listing.catch(() => listings.delete(commit));
+  if (!paths) return listing;
+  const folders = paths.map((path) => `${path}/`);
+  return new Map([...(await listing)].filter(([path]) => folders.some((folder) => `${path}/`.startsWith(folder))));
+}
+
+async function readListing(repository: ProjectRepo, commit: string): Promise<ReadonlyMap<string, Entry>> {
+  const lines = await gitList(atRoot(repository), ["ls-tree", "-r", "-z", commit]);
+  return new Map(lines.map(splitListing).map(([[mode = "", , id = ""], path]) => [path, { mode, id }]));
 }
 
 export async function listChanges(repository: ProjectRepo, from: string | undefined, to: string): Promise<Change[]> {

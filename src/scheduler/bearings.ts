@@ -22,7 +22,7 @@ export interface Bearings {
   failingTests?: string[];
 }
 
-export const ALL_WELL: Bearings = { demoted: [], evidence: new Map() };
+const ALL_WELL: Bearings = { demoted: [], evidence: new Map() };
 
 /**
  * Starts the app and replays one check, or runs the whole suite if the code has changed since all checks last passed.

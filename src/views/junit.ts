@@ -9,7 +9,7 @@ export function writeJunit(path: string, verification: Verification): void {
 }
 
 /** The results as JUnit XML, in the form that CI services read. */
-export function renderJunit({ project, results, skipped }: Verification): string {
+function renderJunit({ project, results, skipped }: Verification): string {
   const totals = {
     name: project,
     tests: results.length + skipped.length,
