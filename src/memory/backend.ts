@@ -61,7 +61,10 @@ export class Backends {
 
 /** Starts Milvus and the embedder side by side, and opens the embedder's collection. */
 async function openBackend(config: EmbedderConfig, projectDir: string, context: BackendContext): Promise<Backend> {
-  const parts = [connectMilvus(context), openEmbedder(config, projectDir, context)] as const;
+  const opening = openEmbedder(config, projectDir, context);
+  // A hosted embedder is only settings. If those are wrong, there is no use in starting Milvus.
+  if (config.type !== "onnx") await opening;
+  const parts = [connectMilvus(context), opening] as const;
   const close = (): void => {
     for (const part of parts) part.then((open) => open.close()).catch(() => {});
   };

@@ -2,7 +2,6 @@
 // stands still until its parent lets it go on, so the parent can act or kill at an exact point with no hook in lha.
 import { subscribe } from "node:diagnostics_channel";
 import { readSync, writeSync } from "node:fs";
-import { createRequire, Module } from "node:module";
 import { pathToFileURL } from "node:url";
 
 const GATE_FD = 4;
@@ -19,12 +18,6 @@ subscribe("child_process", (message) => {
     else runningGits--;
   });
 });
-
-// No invariant is about memory, and Milvus's client would take a third of the time. With this empty module in its
-// place, lha falls back to text search at once.
-const require = createRequire(process.argv[2]);
-const milvus = require.resolve("@zilliz/milvus2-sdk-node");
-require.cache[milvus] = Object.assign(new Module(milvus), { loaded: true });
 
 for (const stream of [process.stdout, process.stderr]) stream.setMaxListeners(0);
 const program = import(pathToFileURL(process.argv[2]).href);

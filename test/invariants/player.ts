@@ -25,8 +25,6 @@ export async function startPlayer(dist = join(import.meta.dirname, "../../dist")
     GIT_CONFIG_GLOBAL: "/dev/null",
     LHA_WORK_DIR: work,
     LHA_SANDBOX: "off",
-    // With an address, lha starts no Milvus Lite.
-    MILVUS_ADDRESS: new URL(model.url).host,
   };
   const lha = new LhaProcess(join(dist, "program.js"), env, join(root, "output.log"));
 

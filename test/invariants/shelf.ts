@@ -1,5 +1,5 @@
 // The project of every history. Its checks and test commands are so simple that a tree's files tell their results.
-import { feature } from "../support/project.ts";
+import { feature, TEXT_SEARCH_ONLY } from "../support/project.ts";
 
 /** A tree's texts, by path. */
 export type Files = ReadonlyMap<string, string>;
@@ -32,7 +32,7 @@ export function firstFiles(testLog: string): Record<string, string> {
       prices: { [MODEL]: { input: 0, output: (REPLY_USD / REPLY_TOKENS) * 1e6 } },
       limits: { attempts: 99, rejections: 3 },
       checks: { timeout_ms: 20_000 },
-      memory: { embedder: { type: "milvus", model: "none", dimensions: 2 } },
+      memory: TEXT_SEARCH_ONLY,
       test: [forbid("BUG", testLog)],
     }),
   };

@@ -17,6 +17,9 @@ require("node:http").createServer((request, response) => {
 
 export const APP = { "init.sh": "#!/bin/bash\nexec node server.js\n", "server.js": SERVER };
 
+/** For tests that are not about memory: an embedder with no address, so lha starts no Milvus and searches by text. */
+export const TEXT_SEARCH_ONLY = { embedder: { type: "openai", model: "none" } };
+
 export const idOf = (number: number) => `F${String(number).padStart(3, "0")}`;
 
 export function feature(number: number, extra = {}) {
