@@ -1,6 +1,6 @@
 // 200 kills, mixed with API faults, over a project of 50 features. SEED, KILLS and FEATURES change that.
-import { faultRun } from "../test/sessions/faults/fault-run.ts";
-import { fillDisk } from "../test/sessions/faults/full-disk.ts";
+import { faultRun } from "../test/end-to-end/faults/fault-run.ts";
+import { fillDisk } from "../test/end-to-end/faults/full-disk.ts";
 
 export default async function run() {
   const { SEED = 1, KILLS = 200, FEATURES = 50 } = process.env;

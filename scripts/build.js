@@ -1,6 +1,9 @@
-// Bundles src/ into dist/: a small entry, a chunk for each command, and `status` once more as precompiled script.
+// Bundles src/ into dist/: a small entry, a chunk for each command, the public API with its types, and `status` once
+// more as precompiled script.
+import { execFile } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import { promisify } from "node:util";
 import { setFlagsFromString } from "node:v8";
 import { Script } from "node:vm";
 import { build } from "esbuild";
@@ -30,8 +33,9 @@ const inlined = [
 ];
 const workers = readdirSync(join(root, "src"), { recursive: true }).filter((file) => file.endsWith(".worker.ts"));
 
-const bundles = await Promise.all([buildEntry(), buildCommands(), buildStatus(), buildPageScript()]).catch((error) => {
-  console.error(error.message);
+const parts = [buildEntry(), buildCommands(), buildStatus(), buildPageScript(), writeTypes()];
+const bundles = await Promise.all(parts).catch((error) => {
+  console.error(error.stdout || error.message);
   process.exit(1);
 });
 install(bundles.flat());
@@ -49,12 +53,24 @@ function buildEntry() {
 
 function buildCommands() {
   return bundle({
-    entryPoints: ["cli/program.ts", ...workers].map((file) => ({ in: `src/${file}`, out: basename(file, ".ts") })),
+    entryPoints: ["cli/program.ts", "index.ts", ...workers].map((file) => ({
+      in: `src/${file}`,
+      out: basename(file, ".ts"),
+    })),
     splitting: true,
     banner: {
       js: 'import { createRequire as _require } from "node:module"; const require = _require(import.meta.url);',
     },
   });
+}
+
+/** tsc writes them itself, so none is left for `install`. */
+async function writeTypes() {
+  const flags = ["--noEmit", "false", "--noCheck", "--declaration", "--emitDeclarationOnly", "--rootDir", "."];
+  rmSync(join(dist, "types"), { recursive: true, force: true });
+  const tsc = join(root, "node_modules/typescript/bin/tsc");
+  await promisify(execFile)(process.execPath, [tsc, ...flags, "--outDir", "dist/types"], { cwd: root });
+  return [];
 }
 
 /** What the check runner puts into each page. */

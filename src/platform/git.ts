@@ -1,6 +1,6 @@
-import { statfsSync } from "node:fs";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { statfsSync } from "node:fs";
 import { messageOf } from "./errors.ts";
 import type { Env } from "./settings.ts";
 

@@ -35,6 +35,8 @@ export function itemCheck(id: string) {
   ];
 }
 
+type CheckOf = (id: string) => object[];
+
 export interface Shape {
   features?: number | ReturnType<typeof feature>[];
   /** How many of the first features are built, with their checks. */
@@ -44,11 +46,14 @@ export interface Shape {
 }
 
 /** A committed project. Its steps wait briefly, since many tests want a check to fail. */
-export function makeProject({ features = 2, built = 0, config = {}, files = {} }: Shape = {}) {
+export function makeProject(
+  { features = 2, built = 0, config = {}, files = {} }: Shape = {},
+  checkOf: CheckOf = itemCheck,
+) {
   const list = typeof features === "number" ? Array.from({ length: features }, (_, i) => feature(i + 1)) : features;
   const done = list.slice(0, built).flatMap(({ id }) => [
     [`items/${id}`, `item ${id}`],
-    [`.lha/checks/${id}.json`, JSON.stringify({ steps: itemCheck(id) })],
+    [`.lha/checks/${id}.json`, JSON.stringify({ steps: checkOf(id) })],
   ]);
   const plan = list.map((one, index) => (index < built ? { ...one, passes: true } : one));
   const dir = scratch({
@@ -77,16 +82,16 @@ export function write(path: string, content: string): [string, unknown] {
 }
 
 /** The calls that build a feature, short of submitting it. */
-export function build(id: string): [string, unknown][] {
-  return [PLAN, ["set_check", { steps: itemCheck(id) }], write(`items/${id}`, `item ${id}`)];
+export function build(id: string, checkOf: CheckOf = itemCheck): [string, unknown][] {
+  return [PLAN, ["set_check", { steps: checkOf(id) }], write(`items/${id}`, `item ${id}`)];
 }
 
 /** Plays every role: plans as many features as were asked for, builds each in two replies, and approves. */
-export function honest(request: StandInRequest): StandInReply {
+export function honest(request: StandInRequest, checkOf: CheckOf = itemCheck): StandInReply {
   if (request.role === "reviewer") return APPROVE;
   if (request.role === "initializer") return initialize(request);
   const id = featureOf(request);
-  if (request.turn === 0 || /interrupted|Rejected|Not yet/.test(request.last)) return { calls: build(id) };
+  if (request.turn === 0 || /interrupted|Rejected|Not yet/.test(request.last)) return { calls: build(id, checkOf) };
   return call("submit", { summary: `Added item ${id}.`, lessons: [`Item ${id} is a file under items/.`] });
 }
 

@@ -1,6 +1,6 @@
 // Runs `lha code` on a disk that really is full: a small tmpfs, mounted in a namespace of its own.
 import { execa } from "execa";
-import { buildAtOnce, makeCheapProject } from "../../support/cheap-project.ts";
+import { buildAtOnce, makeProject } from "../../support/cheap-project.ts";
 import { BIN, userGit } from "../../support/lha.ts";
 import { outcomesOf, withModel } from "../../support/project.ts";
 import { scratch } from "../../support/scratch.ts";
@@ -21,9 +21,17 @@ for ((free = 0; free < 4000; free += STEP_KB)); do
 done
 git fsck --no-dangling --no-progress >&2 && cp -a . "$RESULT"`;
 
-/** `workspaces` puts those on the full disk too. */
-export async function fillDisk({ stepKb, workspaces }: { stepKb: number; workspaces: boolean }) {
-  const [PROJECT, DISK, RESULT] = [makeCheapProject(1), scratch(), scratch()];
+/** `workspaces` puts those on the full disk too. `memory` is the config's. */
+export async function fillDisk({
+  stepKb,
+  workspaces,
+  memory = {},
+}: {
+  stepKb: number;
+  workspaces: boolean;
+  memory?: object;
+}) {
+  const [PROJECT, DISK, RESULT] = [makeProject({ features: 1, config: { memory } }), scratch(), scratch()];
   const { model, env } = await withModel(buildAtOnce, workspaces ? { LHA_WORK_DIR: `${DISK}/work` } : {});
   const mount = ["--dev-bind", "/", "/", "--die-with-parent", "--size", "8000000", "--tmpfs", DISK];
   const { stdout } = await execa("bwrap", [...mount, "bash", "-c", SCRIPT], {

@@ -1,12 +1,12 @@
 import { EventEmitter, once } from "node:events";
 import { expect, test } from "vitest";
 import { readRecords } from "../../src/project/records.ts";
+import * as shelf from "../support/cheap-project.ts";
 import { commitAll, userGit } from "../support/lha.ts";
-import * as shelf from "../support/project.ts";
 import { writeFiles } from "../support/scratch.ts";
-import { scripted } from "../support/sessions.ts";
+import { scripted, statusJson } from "./support.ts";
 
-const { build, feature, featureOf, honest, makeProject, outcomesOf, passesOf, readText, SUBMIT, statusJson, write } =
+const { build, buildAtOnce, feature, featureOf, honest, makeProject, outcomesOf, passesOf, readText, SUBMIT, write } =
   shelf;
 
 test("edits, staged files and commits made during a session all survive", async () => {
@@ -58,6 +58,48 @@ test("--review leaves each feature on a branch that a plain merge lands", async 
   expect(await statusJson(dir)).toMatchObject({ waiting: 2, failing: 1 });
   for (const { branch } of readRecords(dir)) userGit(dir, "merge", "--no-edit", branch as string);
   expect(await statusJson(dir)).toMatchObject({ passing: 2, next: "F003" });
+});
+
+test("a run stays on its branch when a person switches away, and a resumed session lands there too", async () => {
+  const dir = makeProject({ features: 3 });
+  const { run, model } = await scripted((request) => {
+    if (model.requests.length === 1) userGit(dir, "checkout", "-b", "release");
+    return model.requests.length === 4 ? { fault: "no_credit" } : buildAtOnce(request);
+  });
+  expect([(await run(dir, "run")).exitCode, (await run(dir, "code")).exitCode]).toEqual([7, 0]);
+  expect(userGit(dir, "ls-tree", "--name-only", "main", "items/")).toBe("items/F001\nitems/F002");
+  expect([userGit(dir, "rev-list", "--count", "release"), userGit(dir, "status", "--porcelain")]).toEqual(["1", ""]);
+});
+
+test("a session whose branch is deleted lands no code, but its spend and its code are kept", async () => {
+  const dir = makeProject({ features: 1 });
+  const { run } = await scripted((request) => {
+    if (request.role === "reviewer")
+      for (const act of ["checkout -b release", "branch -D main"]) userGit(dir, ...act.split(" "));
+    return buildAtOnce(request);
+  });
+  expect(await run(dir, "code")).toMatchObject({
+    exitCode: 1,
+    stdout: expect.stringMatching(/main is gone.*lha\/attempt/),
+  });
+  const [record] = readRecords(dir);
+  expect([record.outcome, record.steps, ...passesOf(dir)]).toEqual(["interrupted", 2, false]);
+  expect(userGit(dir, "show", `${record.branch}:items/F001`)).toBe("item F001");
+});
+
+test("a commit on a failed attempt's branch outlives the feature's pass", async () => {
+  const dir = makeProject({ features: 1 });
+  const { run, model } = await scripted((request) =>
+    model.requests.length === 1
+      ? { calls: [...build("F001"), ["give_up", { reason: "Stuck." }]] }
+      : buildAtOnce(request),
+  );
+  await run(dir, "code");
+  userGit(dir, "switch", readRecords(dir)[0].branch as string);
+  const mine = commitAll(dir, "Mine");
+  userGit(dir, "switch", "main");
+  expect((await run(dir, "code")).exitCode).toBe(0);
+  expect(userGit(dir, "branch", "--contains", mine)).toContain("lha/attempt/");
 });
 
 test("parallel sessions land in a line; a conflict goes back to its session and costs no attempt", async () => {

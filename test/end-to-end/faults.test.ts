@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { TEXT_SEARCH_ONLY } from "../support/project.ts";
 import { faultRun } from "./faults/fault-run.ts";
 import { fillDisk } from "./faults/full-disk.ts";
 
@@ -11,7 +12,11 @@ test("kills, API faults, torn traces and lost workspaces do no harm", async () =
 });
 
 test("a full disk is named as such, and costs no attempt", async () => {
-  const { tries, requests, outcomes, uncommitted } = await fillDisk({ stepKb: 32, workspaces: false });
+  const { tries, requests, outcomes, uncommitted } = await fillDisk({
+    stepKb: 32,
+    workspaces: false,
+    memory: TEXT_SEARCH_ONLY,
+  });
   expect(tries.pop()).toMatch(/^[03]$/);
   expect(tries.length).toBeGreaterThan(1);
   for (const failure of tries) expect(failure).toMatch(/^2 error: the disk is full/);

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
+import { scripted, statusJson } from "../operations/support.ts";
+import { build, feature, honest, makeProject, outcomesOf, passesOf } from "../support/cheap-project.ts";
 import { lha } from "../support/lha.ts";
-import { build, feature, honest, makeProject, outcomesOf, passesOf, statusJson } from "../support/project.ts";
-import { scripted } from "../support/sessions.ts";
 import { call } from "../support/stand-in.ts";
 
 test("a second lha is refused; Ctrl-C, SIGTERM and an outage each keep the session, and no reply is paid for twice", async () => {

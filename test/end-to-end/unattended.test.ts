@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { readTemplate } from "../../src/platform/paths.ts";
 import { readRecords } from "../../src/project/records.ts";
-import { buildAtOnce, makeCheapProject } from "../support/cheap-project.ts";
+import { buildAtOnce, makeCheapProject, makeProject } from "../support/cheap-project.ts";
 import { BIN, commitAll, userGit } from "../support/lha.ts";
 import { outcomesOf, passesOf, readText, write } from "../support/project.ts";
 import { scratch, scratchEnv, writeFiles } from "../support/scratch.ts";
@@ -20,7 +20,7 @@ symlinkSync(BIN, join(bin, "lha"));
 
 async function hosted(features: number, script: Script, onFinished: (close: () => Promise<void>) => void) {
   const remote = scratch();
-  userGit(remote, "clone", "--quiet", "--bare", makeCheapProject(features), ".");
+  userGit(remote, "clone", "--quiet", "--bare", makeProject({ features }), ".");
   const model = await startStandIn(script);
   onFinished(model.close);
   return { remote, model };

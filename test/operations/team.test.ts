@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { readRecords } from "../../src/project/records.ts";
-import * as shelf from "../support/project.ts";
+import * as shelf from "../support/cheap-project.ts";
 import { writeFiles } from "../support/scratch.ts";
-import { scripted } from "../support/sessions.ts";
 import { call, type StandInReply } from "../support/stand-in.ts";
+import { scripted } from "./support.ts";
 
 const { APPROVE, build, feature, honest, itemCheck, makeProject, planOf, readText, SUBMIT, write } = shelf;
 const roleOf = (brief: string) => /this project's (\w+) specialist/.exec(brief)?.[1] ?? "";

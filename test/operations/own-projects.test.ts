@@ -3,14 +3,17 @@ import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readRecords } from "../../src/project/records.ts";
+import * as cheap from "../support/cheap-project.ts";
 import { commitAll, lha, userGit } from "../support/lha.ts";
 import * as shelf from "../support/project.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
-import { scripted } from "../support/sessions.ts";
 import { call } from "../support/stand-in.ts";
+import { scripted, statusJson } from "./support.ts";
 
-const { APP, APPROVE, feature, featureOf, honest, itemCheck, makeProject, PLAN, planOf, readText, SUBMIT, write } =
-  shelf;
+const { APP, APPROVE, feature, featureOf, honest, itemCheck, PLAN, planOf, readText, SUBMIT, write } = shelf;
+
+const memory = shelf.TEXT_SEARCH_ONLY;
+const CONFIG = JSON.stringify({ memory, checks: { timeout_ms: 1500 } });
 
 test("init in a subfolder of an existing repository adds files, and changes none", async () => {
   const root = scratch({
@@ -18,12 +21,13 @@ test("init in a subfolder of an existing repository adds files, and changes none
     "web/server.js": shelf.SERVER,
     "web/AGENTS.md": "Use tabs.",
     "web/spec.md": "Mine.",
+    "web/.lha/config.json": CONFIG,
   });
   commitAll(root);
   writeFiles(root, { ".git/hooks/pre-commit": "#!/bin/sh\nnode --check server.js\n" });
   const dir = join(root, "web");
   const { run, model } = await scripted((request) => {
-    if (request.role !== "initializer") return honest(request);
+    if (request.role !== "initializer") return cheap.buildAtOnce(request);
     if (request.turn === 0) return { calls: [write("server.js", ""), ["bash", { command: "echo x > AGENTS.md" }]] };
     const setup = { spec: "Items.", test: ["node --check server.js"] };
     return {
@@ -34,7 +38,7 @@ test("init in a subfolder of an existing repository adds files, and changes none
   expect(exitCode, stderr).toBe(0);
   expect(model.requests[0].brief).toMatch(/Use tabs.*node --check server\.js/s);
   expect(model.requests[1].results[0]).toMatchObject({ isError: true, text: expect.stringContaining("the user's") });
-  expect(userGit(root, "diff", "--name-only", "--diff-filter=MD", "HEAD~2")).toBe("web/spec.md");
+  expect(userGit(root, "diff", "--name-only", "--diff-filter=MD", "HEAD~2")).toBe("web/.lha/config.json\nweb/spec.md");
   expect(readText(dir, "spec.md")).toMatch(/^Mine\.\n\nadd an item/);
   expect(JSON.parse(readText(dir, ".lha/config.json")).test).toEqual(["node --check server.js"]);
   expect(model.requests.find(({ role }) => role === "coder")?.brief).toContain("Use tabs.");
@@ -42,7 +46,7 @@ test("init in a subfolder of an existing repository adds files, and changes none
 });
 
 test("add and note work while a run is going, and reach its next session", async () => {
-  const dir = makeProject({ features: 1 });
+  const dir = cheap.makeProject({ features: 1 });
   const exits: unknown[] = [];
   const { run, env, model } = await scripted(async (request) => {
     if (request.role === "initializer") {
@@ -61,7 +65,7 @@ test("add and note work while a run is going, and reach its next session", async
       ])
         exits.push((await lha(dir, args, env)).exitCode);
     }
-    return honest(request);
+    return cheap.buildAtOnce(request);
   });
   expect((await run(dir, "run")).exitCode).toBe(0);
   expect(exits).toEqual([0, 0]);
@@ -71,16 +75,16 @@ test("add and note work while a run is going, and reach its next session", async
 });
 
 test("a pass set by hand, or kept through a rewording, is only claimed until the reviewer has seen its check", async () => {
-  const dir = makeProject({ features: 2, files: { "items/F002": "item F002" } });
+  const dir = cheap.makeProject({ features: 2, files: { "items/F002": "item F002" } });
   const { run, model } = await scripted((request) =>
     request.brief.includes("is said to work")
-      ? { calls: [PLAN, ["set_check", { steps: itemCheck(featureOf(request)), already_built: true }], SUBMIT] }
-      : honest(request),
+      ? { calls: [PLAN, ["set_check", { steps: cheap.itemCheck(featureOf(request)), already_built: true }], SUBMIT] }
+      : cheap.buildAtOnce(request),
   );
   await run(dir, "code");
   const edited = [feature(1, { passes: true, description: "Item one is there" }), feature(2, { passes: true })];
   writeFiles(dir, { "feature_list.json": JSON.stringify(edited) });
-  expect(await shelf.statusJson(dir)).toMatchObject({ passing: 0, claimed: 2 });
+  expect(await statusJson(dir)).toMatchObject({ passing: 0, claimed: 2 });
   expect((await run(dir, "run")).exitCode).toBe(0);
   expect(model.requests.filter(({ brief }) => brief.includes("never been seen to fail"))).toHaveLength(2);
 });
@@ -94,7 +98,11 @@ test("another harness's project goes on in place", async () => {
     "init.sh": `PORT=${port} node server.js &\r\necho started\r\n`,
     "feature_list.json": JSON.stringify(list, null, 2),
     "app_spec.txt": "A shelf made of oak.",
-    ".lha/config.json": JSON.stringify({ app: { url: `http://127.0.0.1:${port}` } }),
+    ".lha/config.json": JSON.stringify({
+      memory,
+      checks: { timeout_ms: 1500 },
+      app: { url: `http://127.0.0.1:${port}` },
+    }),
   });
   commitAll(dir);
   const { run, model } = await scripted((request) =>
@@ -104,7 +112,7 @@ test("another harness's project goes on in place", async () => {
   expect(exitCode, stderr).toBe(0);
   expect(model.requests[0].brief).toContain("made of oak");
   expect(userGit(dir, "log", "--format=%s", "-1", "HEAD~1")).toMatch(/Convert/);
-  expect(await shelf.statusJson(dir)).toMatchObject({ claimed: 1, passing: 1 });
+  expect(await statusJson(dir)).toMatchObject({ claimed: 1, passing: 1 });
 });
 
 const output = (command: string, comparison: object) => [
@@ -138,7 +146,7 @@ test.each([
     steps: output("bash mean.sh && cat $DATA_DIR/mean.txt", { greater: 4.9 }),
   },
 ])("$kind is built from a prompt", async ({ app, skeleton, code, steps }) => {
-  const dir = scratch();
+  const dir = scratch({ ".lha/config.json": CONFIG });
   const files = Object.entries(skeleton).map(([path, content]) => write(path, content));
   const { run } = await scripted(({ role }) => {
     if (role === "reviewer") return APPROVE;

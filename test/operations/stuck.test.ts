@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { readRecords } from "../../src/project/records.ts";
-import { userGit } from "../support/lha.ts";
 import {
   build,
+  buildAtOnce,
   featureOf,
   honest,
   itemCheck,
@@ -11,16 +11,18 @@ import {
   PLAN,
   planOf,
   SUBMIT,
-  statusJson,
-} from "../support/project.ts";
-import { scripted } from "../support/sessions.ts";
+} from "../support/cheap-project.ts";
+import { userGit } from "../support/lha.ts";
 import { call } from "../support/stand-in.ts";
+import { scripted, statusJson } from "./support.ts";
 
 test("three failed attempts block a feature, and three blocked in a row stop the project until a retry", async () => {
   const dir = makeProject({ features: 4 });
   let able = false;
   const { run, model } = await scripted((request) =>
-    able ? honest(request) : { calls: [...build(featureOf(request)), ["give_up", { reason: "The shelf is stuck." }]] },
+    able
+      ? buildAtOnce(request)
+      : { calls: [...build(featureOf(request)), ["give_up", { reason: "The shelf is stuck." }]] },
   );
   expect((await run(dir, "code")).exitCode).toBe(1);
   expect((await run(dir, "run")).exitCode).toBe(4);
