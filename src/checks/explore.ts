@@ -2,7 +2,7 @@ import { clip, plural, printable } from "../platform/text.ts";
 import { placeSteps } from "./expand.ts";
 import { outlineOf, screenshotOf, section, takePageErrors } from "./play/evidence.ts";
 import { Player } from "./play/player.ts";
-import type { CheckEnvironment } from "./play/turn.ts";
+import type { CheckEnvironment } from "./play/scope.ts";
 import type { Step } from "./schema.ts";
 
 export interface Exploration {

@@ -1,7 +1,7 @@
 import { oneLine } from "../platform/text.ts";
 import type { Flows } from "./expand.ts";
 import { needsPage } from "./play/player.ts";
-import type { CheckEnvironment } from "./play/turn.ts";
+import type { CheckEnvironment } from "./play/scope.ts";
 import type { CheckResult } from "./result.ts";
 import { hasStep, runCheck, usesStub } from "./run-check.ts";
 import type { Check } from "./schema.ts";

@@ -2,7 +2,7 @@ import { plural } from "../platform/text.ts";
 import { type Flows, type PlainStep, placeSteps } from "./expand.ts";
 import { outlineOf, screenshotOf, section, takePageErrors } from "./play/evidence.ts";
 import { Player } from "./play/player.ts";
-import type { CheckEnvironment } from "./play/turn.ts";
+import type { CheckEnvironment } from "./play/scope.ts";
 import type { CheckResult } from "./result.ts";
 import type { Check } from "./schema.ts";
 import { checkProblem } from "./suite.ts";

@@ -1,5 +1,5 @@
 import type { Browser } from "../checks/browser.ts";
-import type { CheckEnvironment } from "../checks/play/turn.ts";
+import type { CheckEnvironment } from "../checks/play/scope.ts";
 import type { CheckResult } from "../checks/result.ts";
 import type { Suite } from "../checks/suite.ts";
 import type { Repo } from "../platform/git.ts";

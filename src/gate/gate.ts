@@ -1,4 +1,4 @@
-import type { CheckEnvironment } from "../checks/play/turn.ts";
+import type { CheckEnvironment } from "../checks/play/scope.ts";
 import type { Repo } from "../platform/git.ts";
 import type { Timing } from "../project/records.ts";
 import { type Runner, withCleanFiles } from "./builds.ts";

@@ -1,5 +1,5 @@
 import { describeFailure } from "../checks/describe.ts";
-import type { CheckEnvironment } from "../checks/play/turn.ts";
+import type { CheckEnvironment } from "../checks/play/scope.ts";
 import type { CheckResult } from "../checks/result.ts";
 import { runCheck } from "../checks/run-check.ts";
 import type { Check } from "../checks/schema.ts";

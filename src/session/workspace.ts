@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, posix } from "node:path";
-import type { CheckEnvironment } from "../checks/play/turn.ts";
+import type { CheckEnvironment } from "../checks/play/scope.ts";
 import { readDiff } from "../gate/diff.ts";
 import { findFlaws } from "../gate/soundness.ts";
 import { STATE_PATHS } from "../project/layout.ts";

@@ -1,6 +1,6 @@
 import type { Tool } from "../agent/tool.ts";
 import { Explorer } from "../checks/explore.ts";
-import type { CheckEnvironment } from "../checks/play/turn.ts";
+import type { CheckEnvironment } from "../checks/play/scope.ts";
 import type { Memory } from "../memory/memory.ts";
 import { appTool } from "./app.ts";
 import { bashTool } from "./bash.ts";

@@ -7,7 +7,7 @@ import { execa } from "execa";
 import { expect, test, vi } from "vitest";
 import { Browser } from "../../src/checks/browser.ts";
 import { locateBrowser } from "../../src/checks/chromium/locate.ts";
-import { bundle } from "../platform/bundle.ts";
+import { bundle } from "../support/bundle.ts";
 import { scratch, scratchEnv, scratchSettings } from "../support/scratch.ts";
 import { openEnvironment } from "./environment.ts";
 import { passes } from "./shared-environment.ts";

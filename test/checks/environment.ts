@@ -5,7 +5,7 @@ import { Browser } from "../../src/checks/browser.ts";
 import { move } from "../../src/checks/chromium/mouse.ts";
 import { placeSteps } from "../../src/checks/expand.ts";
 import { Player } from "../../src/checks/play/player.ts";
-import type { CheckEnvironment } from "../../src/checks/play/turn.ts";
+import type { CheckEnvironment } from "../../src/checks/play/scope.ts";
 import { runCheck } from "../../src/checks/run-check.ts";
 import { type Check, parseSteps } from "../../src/checks/schema.ts";
 import { App, type AppConfig } from "../../src/workspace/app.ts";

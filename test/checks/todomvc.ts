@@ -2,7 +2,7 @@
 
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { CheckEnvironment } from "../../src/checks/play/turn.ts";
+import type { CheckEnvironment } from "../../src/checks/play/scope.ts";
 import { runCheck } from "../../src/checks/run-check.ts";
 import { packagePath } from "../../src/platform/paths.ts";
 import { checkOf, inParallel } from "./environment.ts";

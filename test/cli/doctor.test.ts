@@ -2,10 +2,10 @@ import { chmodSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { makeRecord } from "../../src/project/records.ts";
+import { lhaInProcess } from "../support/in-process.ts";
 import { lha } from "../support/lha.ts";
 import { scratch, scratchEnv } from "../support/scratch.ts";
 import { startStandIn } from "../support/stand-in.ts";
-import { lhaInProcess } from "./in-process.ts";
 
 async function modelEnv() {
   const model = await startStandIn(() => ({ text: "OK" }));

@@ -4,9 +4,9 @@ import { afterAll, expect, onTestFinished, test } from "vitest";
 import { leaseLite } from "../../src/memory/milvus/lite.ts";
 import { readSettings } from "../../src/platform/settings.ts";
 import { closeAll, contextOf, embeddingService, hosted, project, recordFiles, serve } from "../memory/support.ts";
+import { lhaInProcess } from "../support/in-process.ts";
 import { commitAll, lha, userGit } from "../support/lha.ts";
 import { scratch, scratchEnv } from "../support/scratch.ts";
-import { lhaInProcess } from "./in-process.ts";
 
 afterAll(closeAll);
 

@@ -6,9 +6,9 @@ import { expect, test } from "vitest";
 import { commandIn } from "../../src/cli/command-name.ts";
 import { packagePath, packageVersion } from "../../src/platform/paths.ts";
 import { feature, projectDir } from "../project/fixtures.ts";
+import { lhaInProcess } from "../support/in-process.ts";
 import { BIN, lha } from "../support/lha.ts";
 import { scratch, scratchEnv } from "../support/scratch.ts";
-import { lhaInProcess } from "./in-process.ts";
 
 const COMMANDS = readdirSync(packagePath("src/cli/commands")).map((file) => basename(file, ".ts"));
 

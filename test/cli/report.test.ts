@@ -4,12 +4,12 @@ import { pathToFileURL } from "node:url";
 import { beforeAll, describe, expect, test } from "vitest";
 import { checkPath, FILES } from "../../src/project/layout.ts";
 import { traceFile } from "../../src/trace/read.ts";
+import { lhaInProcess } from "../support/in-process.ts";
 import { commitAll, lha } from "../support/lha.ts";
 import { scratch, scratchEnv, writeFiles } from "../support/scratch.ts";
 import { openPage } from "../views/browser.ts";
 import { HOSTILE, KEY } from "../views/events.ts";
 import { noise, sampleProject, sessionId, writeRecord } from "../views/sample.ts";
-import { lhaInProcess } from "./in-process.ts";
 
 async function report(dir: string, env = scratchEnv()) {
   const file = join(scratch(), "new folder", "report.html");

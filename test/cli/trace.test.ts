@@ -5,10 +5,10 @@ import { describe, expect, test } from "vitest";
 import { type Lock, tryLock } from "../../src/platform/lock.ts";
 import { FILES } from "../../src/project/layout.ts";
 import { traceFile } from "../../src/trace/read.ts";
+import { lhaInProcess } from "../support/in-process.ts";
 import { lha } from "../support/lha.ts";
 import { scratch, scratchEnv } from "../support/scratch.ts";
 import { HOSTILE, KEY, result, sessionBodies, stamped, traceText, writeTrace } from "../views/events.ts";
-import { lhaInProcess } from "./in-process.ts";
 
 const [OLD, NEW] = ["20260301-220000000-aaaa", "20260301-230000000-bbbb"];
 

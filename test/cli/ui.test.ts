@@ -6,12 +6,12 @@ import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { type Lock, tryLock } from "../../src/platform/lock.ts";
 import { checkPath, FILES } from "../../src/project/layout.ts";
+import { lhaInProcess } from "../support/in-process.ts";
 import { lha } from "../support/lha.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { openPage } from "../views/browser.ts";
 import { HOSTILE, sessionBodies, writeTrace } from "../views/events.ts";
 import { checkText, sampleProject, sessionId, writeRecord } from "../views/sample.ts";
-import { lhaInProcess } from "./in-process.ts";
 
 async function serve(dir: string) {
   const server = lha(dir, ["ui", "--port", "0"]);

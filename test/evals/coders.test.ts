@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { packagePath } from "../../src/platform/paths.ts";
 import type { Scorecard } from "../../src/views/eval/scorecard.ts";
-import { lhaInProcess } from "../cli/in-process.ts";
+import { lhaInProcess } from "../support/in-process.ts";
 import { APPROVE, featureOf, makeProject, PLAN, withModel, write } from "../support/project.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { call, type StandInReply, type StandInRequest } from "../support/stand-in.ts";

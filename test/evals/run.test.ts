@@ -2,8 +2,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
-import { lhaInProcess } from "../cli/in-process.ts";
 import { closeAll, embeddingService } from "../memory/support.ts";
+import { lhaInProcess } from "../support/in-process.ts";
 import { honest, withModel } from "../support/project.ts";
 import { scratch, scratchEnv } from "../support/scratch.ts";
 import { call, type Script, type StandIn } from "../support/stand-in.ts";

@@ -1,6 +1,6 @@
 import { expect, onTestFinished } from "vitest";
-import { lhaInProcess } from "../cli/in-process.ts";
 import { APPROVE, buildAtOnce, featureOf, SUBMIT } from "../support/cheap-project.ts";
+import { lhaInProcess } from "../support/in-process.ts";
 import { withModel } from "../support/project.ts";
 import type { Script, StandInReply, StandInRequest } from "../support/stand-in.ts";
 

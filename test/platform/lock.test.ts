@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { lockOwner, tryLock, withLock } from "../../src/platform/lock.ts";
+import { bundle } from "../support/bundle.ts";
 import { scratch } from "../support/scratch.ts";
-import { bundle } from "./bundle.ts";
 
 test("a lock names its living owner, and is free as soon as that is killed", async () => {
   const path = scratch();

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test, vi } from "vitest";
 import { withBranch } from "../../src/repo/transaction.ts";
-import { bundle } from "../platform/bundle.ts";
+import { bundle } from "../support/bundle.ts";
 import { userGit } from "../support/lha.ts";
 import { scratch, scratchEnv, writeFiles } from "../support/scratch.ts";
 import { committed, dirty, head, planText, proposal, read, subjects } from "./support.ts";

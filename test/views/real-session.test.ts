@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { lhaInProcess } from "../cli/in-process.ts";
+import { lhaInProcess } from "../support/in-process.ts";
 import { userGit } from "../support/lha.ts";
 import { makeProject, withModel } from "../support/project.ts";
 import { startCollector } from "./collector.ts";

@@ -5,7 +5,7 @@ import { execa, execaSync } from "execa";
 import { test } from "vitest";
 import { packagePath } from "../../src/platform/paths.ts";
 import { findProgram } from "../../src/platform/programs.ts";
-import { bundle } from "../platform/bundle.ts";
+import { bundle } from "../support/bundle.ts";
 import { commitAll } from "../support/lha.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { get, MODES, PATIENCE, server, sleeper } from "./fixture.ts";

@@ -8,7 +8,7 @@ import type { ActionStep, Do } from "../schema.ts";
 import { eventually } from "../waiting.ts";
 import { clickOn, flush, onPage, pointAt } from "./page.ts";
 import { request } from "./request.ts";
-import type { StepScope } from "./turn.ts";
+import type { StepScope } from "./scope.ts";
 import { upload } from "./upload.ts";
 
 export async function act(step: Exclude<ActionStep, Do<"flow">>, scope: StepScope): Promise<void> {

@@ -7,7 +7,7 @@ import { quote, wantsTrue } from "../describe.ts";
 import { StepFailure } from "../result.ts";
 import type { Expect, Expectation } from "../schema.ts";
 import { eventually, throughout } from "../waiting.ts";
-import type { StepScope } from "./turn.ts";
+import type { StepScope } from "./scope.ts";
 
 const SHOWN_BYTES = 600;
 

@@ -4,7 +4,7 @@ import type { Point } from "../page/geometry.ts";
 import { StepFailure } from "../result.ts";
 import type { Target } from "../target.ts";
 import { eventually } from "../waiting.ts";
-import type { StepScope } from "./turn.ts";
+import type { StepScope } from "./scope.ts";
 
 /** Does `work` on the user's page as soon as the page allows it. */
 export async function onPage<T>(scope: StepScope, work: (tab: Tab) => Promise<T>): Promise<T> {

@@ -7,7 +7,7 @@ import { eventually, TimedOut, within } from "../waiting.ts";
 import { act } from "./actions.ts";
 import { expect } from "./expectations.ts";
 import { flush } from "./page.ts";
-import { assertSound, type CheckEnvironment, PageFault, type PlayState, StepScope } from "./turn.ts";
+import { assertSound, type CheckEnvironment, PageFault, type PlayState, StepScope } from "./scope.ts";
 import { User } from "./user.ts";
 
 /** Why a list of steps ended early. */

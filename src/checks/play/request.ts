@@ -4,7 +4,7 @@ import { addressOf, isInApp } from "../address.ts";
 import { methodOf } from "../describe.ts";
 import { StepFailure } from "../result.ts";
 import type { Do } from "../schema.ts";
-import type { HttpResponse, StepScope } from "./turn.ts";
+import type { HttpResponse, StepScope } from "./scope.ts";
 import { cookiesIn } from "./user.ts";
 
 const MAX_REDIRECTS = 10;

@@ -8,7 +8,7 @@ import { StepFailure } from "../result.ts";
 import type { Do } from "../schema.ts";
 import { TimedOut, within } from "../waiting.ts";
 import { clickOn, onPage } from "./page.ts";
-import type { StepScope } from "./turn.ts";
+import type { StepScope } from "./scope.ts";
 
 const MAX_FIXTURE_BYTES = 100e6;
 const COPY = 1;

@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { vi } from "vitest";
 import { packagePath } from "../../src/platform/paths.ts";
-import { scratchEnv } from "../support/scratch.ts";
+import { scratchEnv } from "./scratch.ts";
 
 // The built program, which loads several times faster than its sources do through Vitest.
 const { runProgram }: typeof import("../../src/cli/program.ts") = createRequire(import.meta.url)(
