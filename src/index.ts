@@ -53,7 +53,7 @@ export async function status(options: ProjectOptions): Promise<StatusJson> {
 export async function verify(options: VerifyOptions): Promise<Verification> {
   const { dir, junit } = options;
   const verification = await (await import("./operations/verify.ts")).verify(checked(options));
-  if (junit !== undefined) (await import("./views/junit.ts")).writeJunit(resolve(dir, junit), verification);
+  if (junit !== undefined) (await import("./views/verify.ts")).writeJunit(resolve(dir, junit), verification);
   return asPrinted(verification);
 }
 

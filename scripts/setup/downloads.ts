@@ -4,7 +4,7 @@ import { probeEmbedder, probeMilvus } from "../../src/memory/probe.ts";
 import { LhaError, messageOf } from "../../src/platform/errors.ts";
 import { readSettings } from "../../src/platform/settings.ts";
 import { memoryConfigSchema } from "../../src/project/memory-config.ts";
-import { withNotices } from "../../src/views/notices.ts";
+import { withNotices } from "../../src/views/live.ts";
 
 // Milvus Lite is what needs installing, and a user's own server is not the set-up's to write to.
 const settings = { ...readSettings(process.env, import.meta.dirname), milvus: undefined };

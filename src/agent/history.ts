@@ -12,8 +12,10 @@ export interface Prompt {
   messages: HistoryTurn[];
 }
 
+export type SentRequest = Prompt & { model: string };
+
 /** Exactly what the request that got reply number `step` held. */
-export function requestAt(events: readonly TraceEvent[], step: number): (Prompt & { model: string }) | undefined {
+export function requestAt(events: readonly TraceEvent[], step: number): SentRequest | undefined {
   const index = events.findIndex((event) => event.type === "reply" && event.step === step);
   const reply = events[index];
   if (reply?.type !== "reply") return undefined;

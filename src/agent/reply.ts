@@ -1,16 +1,24 @@
 import { createHash, randomBytes } from "node:crypto";
-import type { Fault } from "../model/faults.ts";
+import type Anthropic from "@anthropic-ai/sdk";
+import type { Extra, Fault } from "../model/faults.ts";
+import type { Request } from "../model/model.ts";
 import type { ModelReply } from "../model/stream.ts";
-import { LhaError } from "../platform/errors.ts";
+import { codeOf, LhaError } from "../platform/errors.ts";
 import type { ReplyBlock } from "../trace/events.ts";
+import type { Trace } from "../trace/trace.ts";
 import type { AgentContext, Conversation } from "./conversation.ts";
-import { isCall, isThinking, textOf } from "./history.ts";
-import { buildRequest } from "./request.ts";
+import { type HistoryTurn, isCall, isThinking, type Prompt, textOf, type UserBlock } from "./history.ts";
 import { pause, throwIfStopped } from "./stop.ts";
+
+type Message = { role: HistoryTurn["role"]; content: Anthropic.ContentBlockParam[] };
 
 const UNUSABLE = ["broken", "refusal", "model_context_window_exceeded", "schema_enforcement_failed"];
 /** Whoever asks one can do without an answer, and so does not sit out a whole outage. */
 const SIDE_QUESTION_TRIES = 3;
+/** Output tokens of a first try. They double after a reply that ran out, up to what such a model can give. */
+const MAX_TOKENS = { long: 32_000, short: 8192 };
+/** A turn never changes once it is in the history, so its images are read and encoded once. */
+const encoded = new WeakMap<HistoryTurn, Message>();
 
 /** Sends the history once, and writes down whatever was paid for. Gives the fault, if there was one. */
 export async function requestReply<Value>(
@@ -116,4 +124,63 @@ function sendable(blocks: ReplyBlock[], usedIds: ReadonlySet<string>): ReplyBloc
       };
     });
   return content.slice(0, content.findLastIndex((block) => !isThinking(block)) + 1);
+}
+
+function buildRequest<Value>(conversation: Conversation<Value>, { system, tools, messages }: Prompt): Request {
+  const { agent, context, progress } = conversation;
+  const takes = (extra: Extra): boolean => context.model.takes(agent.model, extra);
+  const maxTokens = takes("long_replies")
+    ? MAX_TOKENS.long * 2 ** Math.min(progress.cutOff, 2)
+    : Math.min(MAX_TOKENS.short, Math.floor(conversation.window / 4)) * 2 ** Math.min(progress.cutOff, 1);
+  const request: Request = {
+    model: agent.model,
+    max_tokens: maxTokens,
+    stream: true,
+    output_config: agent.effort && takes("effort") ? { effort: agent.effort } : undefined,
+    system: system || undefined,
+    tools: tools.length > 0 ? (tools as Anthropic.Tool[]) : undefined,
+    messages: messages.map((turn) => encode(turn, context.trace)),
+  };
+  if (!takes("caching")) return request;
+  return {
+    ...request,
+    system: system ? [{ type: "text", text: system, cache_control: { type: "ephemeral", ttl: "1h" } }] : undefined,
+    // A main agent waits for gates and subagents, which can outlast five minutes. Those under it wait for neither.
+    messages: withBreakpoints(request.messages as Message[], agent.parent ? "5m" : "1h"),
+  };
+}
+
+/** Marks the end of this request, and of the one before: the cache looks back only twenty blocks for an entry. */
+function withBreakpoints(messages: Message[], ttl: "5m" | "1h"): Message[] {
+  const last = messages.findLastIndex(({ role }) => role === "user");
+  const before = messages.findLastIndex(({ role }, index) => role === "user" && index < last);
+  return messages.map((message, index) => {
+    if (index !== last && index !== before) return message;
+    const end = { ...message.content.at(-1), cache_control: { type: "ephemeral", ttl } };
+    return { ...message, content: message.content.with(-1, end as Anthropic.ContentBlockParam) };
+  });
+}
+
+function encode(turn: HistoryTurn, trace: Trace): Message {
+  const known = encoded.get(turn);
+  if (known) return known;
+  const content = turn.role === "user" ? turn.content.map((block) => encodeBlock(block, trace)) : turn.content;
+  const message = { role: turn.role, content } as Message;
+  encoded.set(turn, message);
+  return message;
+}
+
+function encodeBlock(block: UserBlock, trace: Trace): object {
+  if (block.type === "text") return block;
+  if (block.type === "tool_result") return { ...block, content: block.content.map((part) => encodeBlock(part, trace)) };
+  try {
+    const media_type = block.file.endsWith(".jpg") ? "image/jpeg" : "image/png";
+    return {
+      type: "image",
+      source: { type: "base64", media_type, data: trace.readImage(block.file).toString("base64") },
+    };
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT") throw error;
+    return { type: "text", text: "[An image was left out: its file is gone.]" };
+  }
 }

@@ -1,8 +1,7 @@
 import { LhaError } from "../platform/errors.ts";
-import type { MetricChange, RunComparison } from "../views/eval/comparison.ts";
-import { eachMetric, type Metric, measure, spreadOf } from "./metrics.ts";
+import type { MetricChange, RunComparison } from "../views/eval.ts";
 import type { EvalRun, Trial } from "./results.ts";
-import { trialsByTask } from "./scorecard.ts";
+import { eachMetric, type Metric, measure, scoreOf, trialsByTask } from "./scorecard.ts";
 import { differences } from "./variant.ts";
 
 /** One task's trials in each run. */
@@ -26,7 +25,7 @@ export function compareRuns(a: EvalRun, b: EvalRun): RunComparison {
   return {
     a: a.name,
     b: b.name,
-    trials: { a: pairs.flatMap(([trials]) => trials).length, b: pairs.flatMap(([, trials]) => trials).length },
+    trials: { a: sideOf(pairs, 0).flat().length, b: sideOf(pairs, 1).flat().length },
     differences: differences(conditionsOf(a, shared), conditionsOf(b, shared)),
     left_out: names.filter((task) => !shared.includes(task)),
     all: eachMetric((metric) => changeIn(metric, pairs)),
@@ -57,18 +56,16 @@ function changeIn(metric: Metric, pairs: Pair[]): MetricChange {
 }
 
 function sides(metric: Metric, pairs: Pair[]): Pick<MetricChange, "a" | "b"> {
-  const side = (tasks: Trial[][]) => ({ value: measure(metric, tasks), spread: spreadOf(metric, tasks) });
-  return { a: side(pairs.map(([a]) => a)), b: side(pairs.map(([, b]) => b)) };
+  return { a: scoreOf(metric, sideOf(pairs, 0)), b: scoreOf(metric, sideOf(pairs, 1)) };
 }
 
 function changeOf(metric: Metric, pairs: Pair[]): number | null {
-  const [a, b] = ([0, 1] as const).map((side) =>
-    measure(
-      metric,
-      pairs.map((pair) => pair[side]),
-    ),
-  );
-  return typeof a === "number" && typeof b === "number" ? b - a : null;
+  const [a, b] = [measure(metric, sideOf(pairs, 0)), measure(metric, sideOf(pairs, 1))];
+  return a === null || b === null ? null : b - a;
+}
+
+function sideOf(pairs: Pair[], side: 0 | 1): Trial[][] {
+  return pairs.map((pair) => pair[side]);
 }
 
 /**

@@ -53,6 +53,7 @@ export function judgeRun(
     const limits = { ...config.limits, project_usd: results.judge_usd + options.budget, session_steps: MAX_STEPS };
     const shared = { model: new Model(settings, config), stop, contextTokens: 200_000 };
     const judgeDir = join(run.dir, "judge");
+    const warn = (message: string): void => notify({ type: "warning", message });
 
     const due = results.trials
       .flatMap((trial) => trial.sessions.map((session) => ({ session, traces: tracesFolder(run, trial) })))
@@ -70,15 +71,10 @@ export function judgeRun(
       try {
         const outcome = events.length > 0 && (await runAgent(judgeOf(condense(events), system, judge.model), context));
         if (outcome && outcome.kind === "done") session.judge = { ...outcome.value, ...judge };
-        else
-          notify({
-            type: "warning",
-            message: `the judge ${outcome ? "gave no score to" : "found no trace of"} ${session.id}`,
-          });
+        else warn(`the judge ${outcome ? "gave no score to" : "found no trace of"} ${session.id}`);
       } catch (error) {
         if (!(error instanceof LhaError && error.exitCode === Exit.budgetSpent)) throw error;
-        const left = plural(due.length - index, "session");
-        notify({ type: "warning", message: `The budget left ${left} unjudged. Go on: lha eval judge ${run.name}` });
+        warn(`The budget left ${plural(due.length - index, "session")} unjudged. Go on: lha eval judge ${run.name}`);
         break;
       } finally {
         results.judge_usd = elsewhere.cost_usd + spendOf(trace.events).cost_usd;

@@ -4,13 +4,17 @@ import { z } from "zod";
 import { Exit, LhaError } from "../platform/errors.ts";
 import { listFolder, readUserText } from "../platform/files.ts";
 import { formatJson, parseVersioned } from "../platform/json.ts";
-import { tryLock } from "../platform/lock.ts";
+import { tryLock, withLock } from "../platform/lock.ts";
 import { FILES } from "../project/layout.ts";
+import type { TraceEntry } from "../views/eval.ts";
 import { variantSchema } from "./variant.ts";
 
 export const RESULTS_FORMAT = 1;
+const LABELS_FORMAT = 1;
 
 const RESULTS_FILE = "results.json";
+/** Apart from the results, so that a person can label while the run is still going. */
+const LABELS_FILE = "labels.json";
 const amount = z.number().nonnegative();
 const spend = { cost_usd: amount, unpriced_tokens: amount, steps: amount };
 const place = { task: z.string(), number: z.int().positive() };
@@ -74,9 +78,13 @@ const resultsSchema = z.object({
   judge_usd: amount,
 });
 
+const labelSchema = z.object({ label: z.enum(["good", "bad"]), note: z.string().optional() });
+const labelsSchema = z.object({ format: z.literal(LABELS_FORMAT), sessions: z.record(z.string(), labelSchema) });
+
 export type Results = z.infer<typeof resultsSchema>;
 export type Trial = z.infer<typeof trialSchema>;
 export type TrialPlace = Pick<Trial, "task" | "number">;
+export type Label = z.infer<typeof labelSchema>;
 
 /** One run of a suite: a folder with its results and each trial's project. */
 export interface EvalRun {
@@ -136,4 +144,41 @@ export function tracesFolder(run: EvalRun, trial: TrialPlace): string {
 /** All that the run has cost, the judge and unfinished trials included. */
 export function spentOn({ trials, unfinished, judge_usd }: Results): number {
   return [...trials, ...unfinished].reduce((sum, { cost_usd }) => sum + cost_usd, judge_usd);
+}
+
+/** Marks the session whose id holds `part`, in whichever of `runs` it is. With no label, its mark is taken away. */
+export async function labelSession(runs: EvalRun[], part: string, label: Label | undefined): Promise<TraceEntry> {
+  const matches = runs.flatMap((run) =>
+    listSessions(run).flatMap((entry) => (entry.id.includes(part) ? [{ run, entry }] : [])),
+  );
+  const [match] = matches;
+  if (!match || matches.length > 1) {
+    const cause = `${match ? `${matches.length} sessions match` : "no session matches"} "${part}"`;
+    throw new LhaError(cause, "List the sessions of a run with: lha eval label --run RUN");
+  }
+  const { run, entry } = match;
+  await withLock(join(run.dir, "labels-lock"), async () => {
+    const sessions = { ...readLabels(run), [entry.id]: label };
+    await writeFileAtomic(join(run.dir, LABELS_FILE), formatJson({ format: LABELS_FORMAT, sessions }));
+  });
+  return { ...entry, label };
+}
+
+export function listSessions(run: EvalRun): TraceEntry[] {
+  const labels = readLabels(run);
+  return run.results.trials.flatMap((trial) =>
+    trial.sessions.map((session) => ({
+      ...session,
+      trial: trialName(trial),
+      dir: trialFolder(run, trial),
+      label: labels[session.id],
+    })),
+  );
+}
+
+/** By session id. */
+export function readLabels(run: EvalRun): Record<string, Label> {
+  const name = join(run.dir, LABELS_FILE);
+  const text = readUserText(name, 20e6);
+  return text === undefined ? {} : parseVersioned({ name, text }, labelsSchema, LABELS_FORMAT).sessions;
 }

@@ -8,7 +8,7 @@ import type { Settings } from "../platform/settings.ts";
 import { dollars, oneLine, plural } from "../platform/text.ts";
 import { parseConfig } from "../project/config.ts";
 import { assertSandbox } from "../workspace/confine/confiner.ts";
-import { hideFromAgents } from "./isolation.ts";
+import { hideFromAgents } from "./project.ts";
 import { type EvalRun, RESULTS_FORMAT, type Results, readRun, saveRun, spentOn, withRunLock } from "./results.ts";
 import type { EvalSuite, EvalTask } from "./suite.ts";
 import { type EvalContext, runTrial } from "./trial.ts";

@@ -12,8 +12,7 @@ import { readConfig } from "../project/config.ts";
 import { FILES } from "../project/layout.ts";
 import type { Notify, TraceEvent } from "../trace/events.ts";
 import { removeTree } from "../workspace/folders.ts";
-import { foldersFor, type TrialFolders, trialEnv } from "./isolation.ts";
-import { prepareProject, readOutcome, type TrialOutcome } from "./project.ts";
+import { foldersFor, prepareProject, readOutcome, type TrialFolders, type TrialOutcome, trialEnv } from "./project.ts";
 import { type EvalRun, type Results, saveRun, type Trial, trialFolder, trialName } from "./results.ts";
 import type { EvalTask } from "./suite.ts";
 

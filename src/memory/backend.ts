@@ -1,12 +1,11 @@
 import { LhaError } from "../platform/errors.ts";
 import type { EmbedderConfig } from "../project/memory-config.ts";
-import type { BackendContext } from "./context.ts";
 import type { Embedder } from "./embedder/embedder.ts";
 import { milvusEmbedder, openaiEmbedder } from "./embedder/hosted.ts";
 import { onnxEmbedder } from "./embedder/onnx.ts";
+import type { BackendContext } from "./install.ts";
 import { connectMilvus, MilvusRefusal } from "./milvus/connection.ts";
-import { COLLECTION_PREFIX } from "./milvus/schema.ts";
-import { Store } from "./milvus/store.ts";
+import { COLLECTION_PREFIX, Store } from "./milvus/store.ts";
 
 /** Milvus and an embedder, ready for use. */
 export interface Backend {

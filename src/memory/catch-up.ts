@@ -1,12 +1,11 @@
 import { clip } from "../platform/text.ts";
 import type { Backend } from "./backend.ts";
-import type { BackendContext } from "./context.ts";
 import { digest } from "./digest.ts";
 import { agree } from "./duplicates.ts";
 import { readablePart } from "./embedder/embedder.ts";
 import { isAdvice, type MemoryEntry } from "./entries.ts";
-import { entryId, type IndexRow, MAX_NAME_BYTES } from "./milvus/schema.ts";
-import type { EmbeddedRow, Listed } from "./milvus/store.ts";
+import type { BackendContext } from "./install.ts";
+import { type EmbeddedRow, entryId, type IndexRow, type Listed, MAX_NAME_BYTES } from "./milvus/store.ts";
 import type { Sources } from "./sources.ts";
 
 export interface CatchUp {

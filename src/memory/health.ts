@@ -22,7 +22,7 @@ const healthSchema = z.object({
 });
 
 /** How memory last fared for one checkout. It lies beside the index, so it goes when that is deleted. */
-export type Health = z.infer<typeof healthSchema>;
+type Health = z.infer<typeof healthSchema>;
 
 /** Says if memory is degraded or behind. It reads one small file and starts nothing. */
 export function memoryWarning(projectDir: string, settings: Settings, records: SessionRecord[]): string | undefined {
@@ -45,11 +45,16 @@ export function readHealth(projectDir: string, settings: Settings, config: Memor
   return { format: 1, setup, indexed: [] };
 }
 
-export function writeHealth(projectDir: string, settings: Settings, health: Health): void {
+export function updateHealth(
+  projectDir: string,
+  settings: Settings,
+  config: MemoryConfig,
+  change: Partial<Health>,
+): void {
   try {
     const file = healthFile(projectDir, settings);
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-    writeFileSync(`${file}.${process.pid}`, JSON.stringify(health));
+    writeFileSync(`${file}.${process.pid}`, JSON.stringify({ ...readHealth(projectDir, settings, config), ...change }));
     renameSync(`${file}.${process.pid}`, file);
   } catch {
     // With a data folder that cannot be written, `status` says that memory is behind.

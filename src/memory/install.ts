@@ -4,8 +4,19 @@ import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LhaError } from "../platform/errors.ts";
 import { tryLock } from "../platform/lock.ts";
-import type { BackendContext } from "./context.ts";
+import type { Settings } from "../platform/settings.ts";
+import type { Notify } from "../trace/events.ts";
 import { digest } from "./digest.ts";
+
+/** What starting Milvus or an embedder needs. */
+export interface BackendContext {
+  settings: Settings;
+  notify: Notify;
+  /** Ends an installation or a download. */
+  signal: AbortSignal;
+  /** A person asked, so an installation that failed lately is tried again at once. */
+  insist: boolean;
+}
 
 export interface Installation {
   /** Its folder in lha's cache. */

@@ -4,15 +4,13 @@ import { maskSecrets } from "../platform/secrets.ts";
 import type { Settings } from "../platform/settings.ts";
 import { clip, oneLine } from "../platform/text.ts";
 import { readConfig } from "../project/config.ts";
-import type { MemoryConfig } from "../project/memory-config.ts";
 import { tellsSomething } from "../project/records.ts";
 import type { Notify } from "../trace/events.ts";
 import { type Backend, Backends } from "./backend.ts";
 import { catchUp, withdraw } from "./catch-up.ts";
-import type { BackendContext } from "./context.ts";
-import { MAX_ENTRY_BYTES } from "./entries.ts";
-import { type Health, readHealth, writeHealth } from "./health.ts";
-import type { Hit } from "./hits.ts";
+import { type Hit, MAX_ENTRY_BYTES } from "./entries.ts";
+import { readHealth, updateHealth } from "./health.ts";
+import type { BackendContext } from "./install.ts";
 import { embedQuery, hybridSearch, lookUp, textSearch } from "./search.ts";
 import { readSources, type Sources, sourcesVersion } from "./sources.ts";
 
@@ -131,9 +129,10 @@ export class Memory {
         onBacklog();
       };
       await catchUp(backend, { sources, rebuild, onBacklog: noteBacklog }, context);
-      const withdrawn = await withdraw(backend, sources, rebuild ? undefined : this.#health(config.memory).withdrawn);
+      const lastMark = rebuild ? undefined : readHealth(this.#dir, context.settings, config.memory).withdrawn;
+      const withdrawn = await withdraw(backend, sources, lastMark);
       const indexed = sources.records.filter(tellsSomething).map(({ id }) => id);
-      this.#saveHealth(config.memory, { indexed, withdrawn, problem: undefined });
+      updateHealth(this.#dir, context.settings, config.memory, { indexed, withdrawn, problem: undefined });
       return backend;
     });
     // Text search needs the sources even if Milvus fails first.
@@ -161,20 +160,12 @@ export class Memory {
 
   #recordProblem({ message, hint }: LhaError): string {
     const problem = `Memory is degraded to text search: ${message.replace(/\.$/, "")}. ${hint}`;
-    if (this.#sources) this.#saveHealth(this.#sources.config.memory, { problem });
+    if (this.#sources) updateHealth(this.#dir, this.#context.settings, this.#sources.config.memory, { problem });
     return problem;
   }
 
   #explain(error: unknown): LhaError {
     const cause = oneLine(maskSecrets(messageOf(error), this.#context.settings.secrets), 600);
     return new LhaError(cause, error instanceof LhaError ? error.hint : "Run `lha doctor` to find the cause.");
-  }
-
-  #health(config: MemoryConfig): Health {
-    return readHealth(this.#dir, this.#context.settings, config);
-  }
-
-  #saveHealth(config: MemoryConfig, change: Partial<Health>): void {
-    writeHealth(this.#dir, this.#context.settings, { ...this.#health(config), ...change });
   }
 }

@@ -6,9 +6,9 @@ import { termsOf } from "../platform/terms.ts";
 import type { MemoryConfig } from "../project/memory-config.ts";
 import type { Notify } from "../trace/events.ts";
 import { openEmbedder } from "./backend.ts";
-import type { BackendContext } from "./context.ts";
 import { digest } from "./digest.ts";
 import type { Embedder, Embedding } from "./embedder/embedder.ts";
+import type { BackendContext } from "./install.ts";
 import { connectMilvus } from "./milvus/connection.ts";
 import { Store } from "./milvus/store.ts";
 

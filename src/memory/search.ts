@@ -3,12 +3,9 @@ import type { Backend } from "./backend.ts";
 import { isDigest } from "./digest.ts";
 import { groupDuplicates } from "./duplicates.ts";
 import { type Embedder, type Embedding, readablePart } from "./embedder/embedder.ts";
-import type { MemoryEntry } from "./entries.ts";
-import { isAdvice } from "./entries.ts";
-import type { Hit } from "./hits.ts";
+import { type Hit, isAdvice, type MemoryEntry } from "./entries.ts";
 import type { Keywords } from "./keywords.ts";
-import { entryId } from "./milvus/schema.ts";
-import type { Found, Scope, Store } from "./milvus/store.ts";
+import { entryId, type Found, type Scope, type Store } from "./milvus/store.ts";
 import type { Sources } from "./sources.ts";
 
 export interface Query {

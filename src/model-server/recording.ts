@@ -5,9 +5,8 @@ import { LhaError } from "../platform/errors.ts";
 import { readUserText } from "../platform/files.ts";
 import { assertKnownFormat, parseStrictJson } from "../platform/json.ts";
 import { PromptCache, prefixKeys } from "./cache.ts";
-import { type Endpoint, sendError, serveMessages } from "./endpoint.ts";
+import { type Endpoint, STREAM_HEADERS, sendError, serveMessages, streamOf } from "./endpoint.ts";
 import type { WrittenReply } from "./reply-format.ts";
-import { STREAM_HEADERS, streamOf } from "./sse.ts";
 import { type RequestRole, roleOf } from "./wire.ts";
 
 const RECORDING_FORMAT = 1;

@@ -115,11 +115,8 @@ export function wholeMessage(body: string): Anthropic.Message | undefined {
 
 /** Input that is not JSON stays the text that it is, which marks the reply as unusable. */
 function withInput(block: ReplyBlock, json: string): ReplyBlock {
-  try {
-    return { ...block, input: json.trim() === "" ? (block.input ?? {}) : JSON.parse(json) };
-  } catch {
-    return { ...block, input: json };
-  }
+  const input = json.trim() === "" ? (block.input ?? {}) : parseStrictJson(json);
+  return { ...block, input: input === undefined ? json : input };
 }
 
 function wellFormed<T>(value: T): T {

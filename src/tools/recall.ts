@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { defineTool, type Tool } from "../agent/tool.ts";
-import { describeHits } from "../memory/hits.ts";
+import { describeHits } from "../memory/entries.ts";
 import type { Memory } from "../memory/memory.ts";
 
 const HITS = 8;

@@ -1,6 +1,6 @@
 import type { Finding } from "../operations/doctor.ts";
 import { plural, printable } from "../platform/text.ts";
-import type { Colors } from "./colors.ts";
+import type { Colors } from "./terminal.ts";
 
 const STATE_WIDTH = 8;
 const NAME_WIDTH = 10;

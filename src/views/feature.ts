@@ -1,22 +1,20 @@
 import { describeStep } from "../checks/describe.ts";
 import { readSuite } from "../checks/suite.ts";
-import { plural } from "../platform/text.ts";
+import type { Decided, Decision } from "../operations/steer/decisions.ts";
+import { oneLine, plural } from "../platform/text.ts";
 import { describeNeeds } from "../project/needs.ts";
 import type { Project } from "../project/project.ts";
 import type { SessionRecord } from "../project/records.ts";
-import type { FeatureState, FeatureStatus, Status } from "../project/state.ts";
+import { type FeatureState, type FeatureStatus, findFeature, type Status } from "../project/state.ts";
 import { describeCost } from "../project/summary.ts";
 import { addSpend, NO_SPEND, type Spend } from "../trace/spend.ts";
+import { paragraphs } from "./terminal.ts";
 
 /** All that is known of one feature. `lha feature show --json` prints it as it is. */
-export interface FeatureDetails extends Pick<Spend, "cost_usd" | "unpriced_tokens"> {
-  id: string;
-  category: string;
-  description: string;
-  state: FeatureState;
-  steps: string[];
+export interface FeatureDetails
+  extends Pick<FeatureStatus, "id" | "category" | "description" | "state" | "steps" | "attempts" | "history">,
+    Pick<Spend, "cost_usd" | "unpriced_tokens"> {
   depends_on: { id: string; state: FeatureState }[];
-  attempts: number;
   /** The stored check, in plain words. */
   check: string[] | null;
   /** Why it was found broken, while it waits for its repair. */
@@ -27,8 +25,6 @@ export interface FeatureDetails extends Pick<Spend, "cost_usd" | "unpriced_token
   branch: string | null;
   /** What a person has to do, with the command. */
   needs: string | null;
-  /** Its records, oldest first. */
-  history: SessionRecord[];
 }
 
 export function featureDetails(project: Project, status: Status, feature: FeatureStatus): FeatureDetails {
@@ -66,7 +62,7 @@ export function describeFeature(details: FeatureDetails): string {
     Broken: details.broken,
     Branch: details.branch,
   });
-  const sections = [
+  return paragraphs([
     [`${id}: ${description}`, ...facts],
     section("Steps", numbered(details.steps)),
     section(
@@ -75,8 +71,18 @@ export function describeFeature(details: FeatureDetails): string {
     ),
     section("History", history.flatMap(describeRecord)),
     needs ? [needs] : [],
+  ]);
+}
+
+/** What a person's decision changed, and what follows from it. */
+export function describeDecision(decision: Decision, decided: Decided): string {
+  const { before, after } = decided;
+  const lines = [
+    ...(decision.feature === undefined ? aboutProject(decided) : aboutFeature(decision.feature, decided)),
+    before.stopped && !after.stopped && "The project is no longer stopped.",
+    after.stopped && `The project is still stopped: ${after.stopped}. To go on, run: lha feature retry`,
   ];
-  return `${sections.flatMap((lines) => lines.join("\n") || []).join("\n\n")}\n`;
+  return `${lines.filter(Boolean).join("\n")}\n`;
 }
 
 function describeRecord(record: SessionRecord): string[] {
@@ -111,4 +117,26 @@ function indent(text: string): string {
 
 function hang(text: string): string {
   return text.trimEnd().replaceAll("\n", "\n  ");
+}
+
+function aboutProject({ changed, before }: Decided): string[] {
+  if (!changed) return ["Nothing is blocked or stopped, so nothing was changed."];
+  const freed = before.features.filter(({ state }) => state === "blocked").map(({ id }) => id);
+  if (freed.length === 0) return ["Failed attempts no longer count."];
+  return [`Unblocked ${plural(freed.length, "feature")}: ${oneLine(freed.join(", "))}`];
+}
+
+function aboutFeature(name: string, { changed, before, after }: Decided): (string | false | undefined)[] {
+  const { id, state } = findFeature(after, name);
+  if (!changed) return [`${id} is ${state}, and nothing was changed.`];
+  const { wait } = findFeature(before, name);
+  const open = state === "failing" || state === "claimed";
+  const held = after.features.filter((other) => other.state === "failing" && other.depends_on.includes(id));
+  return [
+    open ? `${id} is open again: a later session takes it up.` : `${id} is ${state}.`,
+    wait?.outcome === "waiting" && `Its verified work stays on ${wait.branch}, and lha will not land it.`,
+    state === "skipped" &&
+      held.length > 0 &&
+      `These depend on it, and cannot start: ${oneLine(held.map(({ id }) => id).join(", "))}`,
+  ];
 }

@@ -1,17 +1,22 @@
 import { createRequire } from "node:module";
 import { maskSecrets } from "../platform/secrets.ts";
-import { printable } from "../platform/text.ts";
-import type { EventOf, TraceEvent } from "../trace/events.ts";
-import { Activity } from "./activity.ts";
-import { colorsFor } from "./colors.ts";
-import { jsonLine } from "./json-line.ts";
-import { blockLines, logLine } from "./live-lines.ts";
+import type { Env } from "../platform/settings.ts";
+import { oneLine, plural, printable } from "../platform/text.ts";
+import type { EventOf, Notify, TraceEvent } from "../trace/events.ts";
+import { outsideSession } from "../trace/notices.ts";
+import { Activity, speaker } from "./activity.ts";
+import { gistOf, textOf } from "./calls.ts";
+import { type Colors, colorsFor, jsonLine, paintOutcome } from "./terminal.ts";
+import { duration, elapsed, spent } from "./units.ts";
 
 const require = createRequire(import.meta.url);
 
 const FRAME_MS = 200;
 const PROGRESS_EVERY_MS = 10_000;
 const FEW_ITEMS = 20;
+const BAR_CELLS = 20;
+/** Counts beyond this are bytes or the like, and read better as a share. */
+const LARGEST_COUNT = 100_000;
 
 /** Something that shows or sends events as they happen. Several sessions may be heard at once. */
 export interface View {
@@ -71,6 +76,19 @@ export function liveView(options: LiveOptions, screen: NodeJS.WriteStream = proc
   };
 }
 
+/** Runs work that belongs to no session, and shows its phases, progress and warnings on stderr meanwhile. */
+export async function withNotices<T>(
+  env: Env,
+  work: (notify: Notify, onEvent: (event: TraceEvent) => void) => Promise<T>,
+): Promise<T> {
+  const view = liveView({ json: false, plain: env.TERM === "dumb" });
+  try {
+    return await work((event) => view.listener(outsideSession(event)), view.listener);
+  } finally {
+    await view.close();
+  }
+}
+
 function liveBlock(screen: NodeJS.WriteStream, running: Map<string, Activity>) {
   // It is slow to load, and only a terminal needs it.
   const { createLogUpdate } = require("log-update") as typeof import("log-update");
@@ -107,4 +125,82 @@ function progressThinner(): (event: EventOf<"progress">, activity: Activity) => 
     if (due || isNew) jobs.set(label, { t, quarter });
     return due;
   };
+}
+
+/** The line that an event leaves in the log, if it deserves one. */
+function logLine(event: TraceEvent, activity: Activity, c: Colors): string | undefined {
+  if (event.type === "warning") return `${c.yellow("warning:")} ${printable(event.message)}`;
+  const text = describe(event, activity, c);
+  return text && activity.label ? `${c.cyan(activity.label)} ${text}` : text;
+}
+
+function describe(event: TraceEvent, activity: Activity, c: Colors): string | undefined {
+  const clock = elapsed(event.t - activity.started);
+  switch (event.type) {
+    case "session_started":
+      return c.bold(activity.title);
+    case "session_resumed":
+      return `${c.bold(activity.title)} (resumed)`;
+    case "session_paused":
+      return `${c.yellow("paused")} ${c.dim(`after ${clock}, ${spent(activity.spend)}`)}`;
+    case "session_finished": {
+      const cost = spent({ ...activity.spend, cost_usd: event.cost_usd });
+      return `${paintOutcome(event.outcome, c)} ${c.dim(`after ${plural(activity.step, "step")}, ${clock}, ${cost}`)}`;
+    }
+    case "phase":
+      return oneLine(event.name);
+    case "progress":
+      return progressText(event);
+    case "tool_started": {
+      const call = `${speaker(event.agent)}${c.bold(oneLine(event.name, 40))} ${gistOf(event.input, 72)}`.trim();
+      return `${c.dim(`step ${activity.step}`)} ${call} ${c.dim(`(${clock}, ${spent(activity.spend)})`)}`;
+    }
+    case "tool_result":
+      if (!event.is_error) return undefined;
+      return `  ${speaker(event.agent)}${c.red(`${oneLine(event.name, 40)} failed:`)} ${oneLine(textOf(event.content), 140)}`;
+    case "retry":
+      return `  ${c.yellow(`trying again in ${duration(event.wait_ms)}:`)} ${oneLine(event.reason)}`;
+    case "compacted":
+      return `  ${speaker(event.agent)}the conversation was summarised to fit the context`;
+    case "agent_finished":
+      if (event.outcome === "done" || event.agent === "main") return undefined;
+      return `  ${speaker(event.agent)}${event.outcome} ${oneLine(event.reason ?? "")}`.trimEnd();
+    case "gate_rule": {
+      const rule = `${oneLine(event.name)} ${c.dim(`(${duration(event.ms)})`)}`;
+      return event.ok
+        ? `  gate ${c.green("✓")} ${rule}`
+        : `  gate ${c.red("✗")} ${rule}: ${oneLine(event.detail, 240)}`;
+    }
+    default:
+      return undefined;
+  }
+}
+
+/** One session's part of the live block. No line is wider than `columns`, so the block does not jump as text changes. */
+function blockLines(activity: Activity, now: number, columns: number, c: Colors): string[] {
+  const fit = (text: string, used: number): string => oneLine(text, Math.max(8, columns - used - 1));
+  const lines: string[] = [];
+  if (activity.label) {
+    const helpers = activity.helpers.size > 1 ? [`${activity.helpers.size + 1} agents`] : [];
+    const step = activity.step > 0 ? [`step ${activity.step}`] : [];
+    const meter = [...step, elapsed(now - activity.started), spent(activity.spend), ...helpers].join(" · ");
+    lines.push(
+      `${c.cyan("●")} ${c.bold(activity.label)} ${fit(activity.title, activity.label.length + 3)}`,
+      `  ${c.dim(`${meter} ·`)} ${fit(activity.doing || "starting", meter.length + 5)}`,
+    );
+  }
+  const { progress } = activity;
+  if (progress?.total) {
+    const full = Math.floor(Math.max(0, progress.done / progress.total) * BAR_CELLS);
+    const bar = `${c.cyan("━".repeat(full))}${c.dim("─".repeat(BAR_CELLS - full))}`;
+    lines.push(`  ${bar} ${fit(progressText(progress), BAR_CELLS + 3)}`);
+  } else if (progress) {
+    lines.push(`  ${fit(progressText(progress), 2)}`);
+  }
+  return lines;
+}
+
+function progressText({ label, done, total }: EventOf<"progress">): string {
+  if (!total) return `${oneLine(label)}: ${done}`;
+  return `${oneLine(label)}: ${total > LARGEST_COUNT ? `${Math.floor((100 * done) / total)}%` : `${done} of ${total}`}`;
 }

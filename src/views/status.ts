@@ -3,8 +3,7 @@ import { dollars, oneLine, plural } from "../platform/text.ts";
 import type { SessionRecord } from "../project/records.ts";
 import { categoriesOf, describeCost, describeCounts, remarksOn, subjectOf } from "../project/summary.ts";
 import type { UnfinishedSession } from "../project/unfinished.ts";
-import type { Colors } from "./colors.ts";
-import { table } from "./table.ts";
+import { type Colors, paragraphs, table } from "./terminal.ts";
 import { compact, elapsed, spent } from "./units.ts";
 
 const BAR_WIDTH = 30;
@@ -16,7 +15,7 @@ export function renderStatus(report: StatusReport, colors: Colors): string {
   const section = (title: string, lines: string[]): string[] =>
     lines.length === 0 ? [] : [colors.bold(title), ...lines.map((line) => `  ${line}`)];
   const needs = [...budgetNeed(report), ...report.status.needsPerson.map((need) => oneLine(need, 1500))];
-  const blocks = [
+  return paragraphs([
     headline(report, colors),
     section("By category", categoryLines(report)),
     section("Spend", spendLines(report)),
@@ -28,8 +27,7 @@ export function renderStatus(report: StatusReport, colors: Colors): string {
       "Warnings",
       report.warnings.map((warning) => colors.yellow(oneLine(warning, 600))),
     ),
-  ];
-  return `${blocks.flatMap((lines) => (lines.length > 0 ? lines.join("\n") : [])).join("\n\n")}\n`;
+  ]);
 }
 
 function headline({ project, status: { counts, features } }: StatusReport, colors: Colors): string[] {

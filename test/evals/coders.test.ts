@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { packagePath } from "../../src/platform/paths.ts";
-import type { Scorecard } from "../../src/views/eval/scorecard.ts";
+import type { Scorecard } from "../../src/views/eval.ts";
 import { lhaInProcess } from "../support/in-process.ts";
 import { APPROVE, featureOf, makeProject, PLAN, withModel, write } from "../support/project.ts";
 import { writeFiles } from "../support/scratch.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { compareRuns } from "../../src/evals/compare.ts";
-import { colorsFor } from "../../src/views/colors.ts";
-import { renderComparison } from "../../src/views/eval/comparison.ts";
+import { renderComparison } from "../../src/views/eval.ts";
+import { colorsFor } from "../../src/views/terminal.ts";
 import { runOf, trial } from "./runs.ts";
 
 const repeat = (task: string, count: number, checks: string, fields = {}) =>

@@ -1,9 +1,8 @@
 import { expect, test } from "vitest";
-import { labelSession } from "../../src/evals/labels.ts";
-import type { Trial } from "../../src/evals/results.ts";
+import { labelSession, type Trial } from "../../src/evals/results.ts";
 import { scoreRun } from "../../src/evals/scorecard.ts";
-import { colorsFor } from "../../src/views/colors.ts";
-import { renderScorecard } from "../../src/views/eval/scorecard.ts";
+import { renderScorecard } from "../../src/views/eval.ts";
+import { colorsFor } from "../../src/views/terminal.ts";
 import { runOf, trial } from "./runs.ts";
 
 const metricsOf = (...trials: Trial[]) => scoreRun(runOf("run", trials)).all.metrics;

@@ -1,8 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { groupDuplicates } from "../../src/memory/duplicates.ts";
-import { advice } from "../../src/memory/entries.ts";
-import { describeHits, type Hit } from "../../src/memory/hits.ts";
+import { advice, describeHits, type Hit } from "../../src/memory/entries.ts";
 import { readSources } from "../../src/memory/sources.ts";
 import { termsOf } from "../../src/platform/terms.ts";
 import { readConfig } from "../../src/project/config.ts";

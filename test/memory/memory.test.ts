@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
-import { forgetting } from "../../src/memory/curating.ts";
+import { forgetting } from "../../src/memory/curated.ts";
 import { advice } from "../../src/memory/entries.ts";
 import { memoryWarning } from "../../src/memory/health.ts";
 import { Keywords } from "../../src/memory/keywords.ts";

@@ -1,6 +1,5 @@
 import type { ServerResponse } from "node:http";
-import { sendError } from "../../src/model-server/endpoint.ts";
-import { STREAM_HEADERS } from "../../src/model-server/sse.ts";
+import { STREAM_HEADERS, sendError } from "../../src/model-server/endpoint.ts";
 
 interface HttpFault {
   status: number;

@@ -3,8 +3,7 @@ import { randomBytes } from "node:crypto";
 import type { ServerResponse } from "node:http";
 import { setTimeout as delay } from "node:timers/promises";
 import { PromptCache, promptBlocks, tokensIn } from "../../src/model-server/cache.ts";
-import { sendError, serveMessages } from "../../src/model-server/endpoint.ts";
-import { framesOf, STREAM_HEADERS } from "../../src/model-server/sse.ts";
+import { framesOf, STREAM_HEADERS, sendError, serveMessages } from "../../src/model-server/endpoint.ts";
 import {
   blocksOf,
   type RequestRole,

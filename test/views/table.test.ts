@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { table } from "../../src/views/table.ts";
+import { table } from "../../src/views/terminal.ts";
 
 test("columns line up after wide characters, emoji and accents that take no room", () => {
   const names = ["登录", "👩‍👩‍👧", "cafe\u0301", "chat…"];

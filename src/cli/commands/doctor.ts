@@ -2,10 +2,9 @@ import { examine } from "../../operations/doctor.ts";
 import { Exit, type ExitCode } from "../../platform/errors.ts";
 import { readSettings } from "../../platform/settings.ts";
 import { tryFindProject } from "../../project/project.ts";
-import { colorsFor } from "../../views/colors.ts";
 import { renderFindings } from "../../views/doctor.ts";
-import { jsonLine } from "../../views/json-line.ts";
-import { withNotices } from "../../views/notices.ts";
+import { withNotices } from "../../views/live.ts";
+import { colorsFor, jsonLine } from "../../views/terminal.ts";
 import { addExamples, type Define, type Invocation } from "../command.ts";
 
 export const define: Define = (command, action) => {

@@ -5,8 +5,7 @@ import { readSettings } from "../../platform/settings.ts";
 import { printable } from "../../platform/text.ts";
 import { findProject, readProject } from "../../project/project.ts";
 import { findFeature, statusOf } from "../../project/state.ts";
-import { describeFeature, featureDetails } from "../../views/feature.ts";
-import { describeDecision } from "../../views/feature-decision.ts";
+import { describeDecision, describeFeature, featureDetails } from "../../views/feature.ts";
 import { addExamples, type Define, type Invocation } from "../command.ts";
 
 export const define: Define = (command, action) => {

@@ -1,13 +1,12 @@
-import { readCurated } from "../../memory/curated.ts";
-import { type Curation, forgetting, noteOf, remembering } from "../../memory/curating.ts";
-import { type Hit, originOf } from "../../memory/hits.ts";
+import { type Curation, forgetting, noteOf, readCurated, remembering } from "../../memory/curated.ts";
+import { type Hit, originOf } from "../../memory/entries.ts";
 import { Memory } from "../../memory/memory.ts";
 import { Exit, type ExitCode, LhaError } from "../../platform/errors.ts";
 import { readSettings, type Settings } from "../../platform/settings.ts";
 import { oneLine, printable } from "../../platform/text.ts";
 import { findProject, type Project, readProject } from "../../project/project.ts";
-import { jsonLine } from "../../views/json-line.ts";
-import { withNotices } from "../../views/notices.ts";
+import { withNotices } from "../../views/live.ts";
+import { jsonLine } from "../../views/terminal.ts";
 import { addExamples, type Define, type Invocation, wholeNumber } from "../command.ts";
 
 interface Opened {

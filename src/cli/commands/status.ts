@@ -1,8 +1,8 @@
 import { readStatus, type StatusReport, statusJson } from "../../operations/status.ts";
 import { Exit, type ExitCode } from "../../platform/errors.ts";
 import { formatJson } from "../../platform/json.ts";
-import { colorsFor } from "../../views/colors.ts";
 import { renderStatus } from "../../views/status.ts";
+import { colorsFor } from "../../views/terminal.ts";
 import { addExamples, type Define } from "../command.ts";
 
 export const define: Define = (command, action) => {

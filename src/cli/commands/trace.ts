@@ -13,9 +13,8 @@ import type { TraceEvent } from "../../trace/events.ts";
 import { imageFile, readTrace } from "../../trace/read.ts";
 import { startOf } from "../../trace/skim.ts";
 import { spendOf } from "../../trace/spend.ts";
-import { colorsFor } from "../../views/colors.ts";
-import { jsonLine } from "../../views/json-line.ts";
 import { gatherAgents } from "../../views/nesting.ts";
+import { colorsFor, jsonLine } from "../../views/terminal.ts";
 import { chooseTrace, followTrace, stateOf, summarizeTraces, summaryLine } from "../../views/trace/stored.ts";
 import { requestText, Transcript } from "../../views/trace/transcript.ts";
 import { addExamples, type Define, wholeNumber } from "../command.ts";
@@ -65,7 +64,7 @@ async function showSession(
   const isRunning = (): boolean => needsNoLock || lockOwner(join(dir, FILES.lock)) !== undefined;
   const stored = (): TraceEvent[] =>
     options.json ? readTrace(tracesDir, session) : gatherAgents(readTrace(tracesDir, session));
-  const transcript = new Transcript({ tracesDir, full: options.full ?? false, colors: colorsFor(process.stdout) });
+  const transcript = new Transcript(tracesDir, options.full ?? false, colorsFor(process.stdout));
   const told: TraceEvent[] = [];
   for await (const raw of options.follow ? followTrace(tracesDir, session, isRunning) : stored()) {
     if (!process.stdout.writable) return;

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { Exit } from "../../platform/errors.ts";
 import { readSettings } from "../../platform/settings.ts";
 import { findProject } from "../../project/project.ts";
-import { ContentSource } from "../../views/report/content.ts";
+import { ContentSource } from "../../views/report/page.ts";
 import { serveReport } from "../../views/report/server.ts";
 import { addExamples, type Define, portNumber } from "../command.ts";
 import { abortOnSignals } from "../interrupts.ts";

@@ -1,10 +1,8 @@
 import { resolve } from "node:path";
 import { Exit, type ExitCode, verify } from "../../index.ts";
-import { colorsFor } from "../../views/colors.ts";
-import { jsonLine } from "../../views/json-line.ts";
-import { writeJunit } from "../../views/junit.ts";
-import { withNotices } from "../../views/notices.ts";
-import { renderVerification } from "../../views/verify.ts";
+import { withNotices } from "../../views/live.ts";
+import { colorsFor, jsonLine } from "../../views/terminal.ts";
+import { renderVerification, writeJunit } from "../../views/verify.ts";
 import { addExamples, type Define, type Invocation } from "../command.ts";
 import { abortOnSignals } from "../interrupts.ts";
 

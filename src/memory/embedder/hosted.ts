@@ -7,8 +7,8 @@ import { withoutLogin } from "../../platform/secrets.ts";
 import type { Env } from "../../platform/settings.ts";
 import { oneLine } from "../../platform/text.ts";
 import type { EmbedderConfig } from "../../project/memory-config.ts";
-import type { BackendContext } from "../context.ts";
 import { digest } from "../digest.ts";
+import type { BackendContext } from "../install.ts";
 import type { Embedder } from "./embedder.ts";
 
 const FLOOR = 0.3;

@@ -2,7 +2,7 @@ import type { MilvusClient, ResStatus } from "@zilliz/milvus2-sdk-node";
 import { LhaError, messageOf } from "../../platform/errors.ts";
 import { withoutLogin } from "../../platform/secrets.ts";
 import { oneLine } from "../../platform/text.ts";
-import type { BackendContext } from "../context.ts";
+import type { BackendContext } from "../install.ts";
 import { leaseLite } from "./lite.ts";
 
 export interface Connection {

@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import type { Curation } from "../../memory/curating.ts";
+import type { Curation } from "../../memory/curated.ts";
 import { tryGit } from "../../platform/git.ts";
 import type { Env } from "../../platform/settings.ts";
 import { openRepository } from "../../repo/repository.ts";

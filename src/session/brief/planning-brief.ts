@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { describeHits } from "../../memory/hits.ts";
+import { describeHits } from "../../memory/entries.ts";
 import { git, type ProjectRepo, tryGit } from "../../platform/git.ts";
 import { readTemplate } from "../../platform/paths.ts";
 import { findProgram } from "../../platform/programs.ts";

@@ -1,5 +1,5 @@
 import { formatCheck, type Suite } from "../../checks/suite.ts";
-import { describeHits, type Hit } from "../../memory/hits.ts";
+import { describeHits, type Hit } from "../../memory/entries.ts";
 import { clip, oneLine } from "../../platform/text.ts";
 import { excerptSpec } from "../../project/excerpt.ts";
 import { type Project, readProject } from "../../project/project.ts";

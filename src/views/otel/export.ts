@@ -12,15 +12,8 @@ import { SessionSpans } from "./spans.ts";
 /** Retries included. It is also the longest that a dead collector delays lha's exit; the SDK's own is 10 s. */
 const TIMEOUT_MS = 3000;
 
-interface ExportOptions {
-  url: string;
-  env: Env;
-  secrets: readonly string[];
-  warn(message: string): void;
-}
-
 /** Turns events into spans, which the SDK sends in batches in the background. */
-export function exportSpans({ url, env, secrets, warn }: ExportOptions): View {
+export function exportSpans(url: string, env: Env, secrets: readonly string[], warn: (message: string) => void): View {
   let failure: unknown;
   const provider = new BasicTracerProvider({
     resource: resourceFromAttributes({

@@ -7,9 +7,14 @@ import {
   type Tracer,
   trace,
 } from "@opentelemetry/api";
-import type { EventOf, TraceEvent } from "../../trace/events.ts";
+import { clip } from "../../platform/text.ts";
+import type { EventOf, ReplyBlock, TraceEvent } from "../../trace/events.ts";
 import { textOf } from "../calls.ts";
-import { chatAttributes, chatContent, contentJson, type Input, shortened } from "./attributes.ts";
+
+const MAX_TEXT_BYTES = 16_000;
+
+/** Whatever goes to a model between two of its replies. */
+type Input = EventOf<"message" | "compacted" | "tool_result">;
 
 /** The spans of one session, from its start or resume to its end or pause, in the GenAI conventions. */
 export class SessionSpans {
@@ -47,12 +52,8 @@ export class SessionSpans {
         "lha.gate.ok": event.ok,
         "lha.gate.detail": this.#content(event.detail),
       };
-      const span = this.#start(
-        `gate rule ${event.name}`,
-        this.#open.get("gate") ?? this.#root,
-        event.t - event.ms,
-        attributes,
-      );
+      const gate = this.#open.get("gate") ?? this.#root;
+      const span = this.#start(`gate rule ${event.name}`, gate, event.t - event.ms, attributes);
       endSpan(span, event.t, event.ok ? undefined : "rejected");
     } else if (event.type === "gate_finished") {
       this.#finish("gate", event.t, event.ok ? undefined : "rejected", { "lha.gate.ok": event.ok });
@@ -87,13 +88,8 @@ export class SessionSpans {
       const model = this.#starts.get(agent)?.model ?? event.model;
       const content = this.#withContent ? chatContent(this.#inputs.get(agent) ?? [], event) : {};
       this.#inputs.delete(agent);
-      this.#start(
-        `chat ${model}`,
-        span,
-        t - event.ms,
-        { ...chatAttributes(event, model), ...content },
-        SpanKind.CLIENT,
-      ).end(t);
+      const attributes = { ...chatAttributes(event, model), ...content };
+      this.#start(`chat ${model}`, span, t - event.ms, attributes, SpanKind.CLIENT).end(t);
     } else if (event.type === "tool_started") {
       const tool = this.#start(`execute_tool ${event.name}`, span, t, {
         "gen_ai.operation.name": "execute_tool",
@@ -157,4 +153,51 @@ export class SessionSpans {
 function endSpan(span: Span, t: number, error?: string): void {
   if (error) span.setAttribute("error.type", error).setStatus({ code: SpanStatusCode.ERROR, message: error });
   span.end(t);
+}
+
+function chatAttributes(reply: EventOf<"reply">, requested: string): Attributes {
+  const { usage } = reply;
+  return {
+    "gen_ai.operation.name": "chat",
+    "gen_ai.provider.name": "anthropic",
+    "gen_ai.request.model": requested,
+    "gen_ai.response.model": reply.model,
+    "gen_ai.response.finish_reasons": [reply.stop_reason],
+    // The conventions count cached tokens as input; the Messages API does not.
+    "gen_ai.usage.input_tokens": usage.input + usage.cache_read + usage.cache_write,
+    "gen_ai.usage.output_tokens": usage.output,
+    "gen_ai.usage.cache_read.input_tokens": usage.cache_read,
+    "gen_ai.usage.cache_creation.input_tokens": usage.cache_write,
+    "lha.step": reply.step,
+    "lha.cost_usd": reply.cost_usd ?? undefined,
+    "lha.discarded": reply.discarded,
+  };
+}
+
+/** Only what is new since the last reply: whole histories would grow with the square of the steps. */
+function chatContent(inputs: readonly Input[], reply: EventOf<"reply">): Attributes {
+  const messages = inputs.map((input) => {
+    const text = shortened(textOf(input.content));
+    return input.type === "tool_result"
+      ? { role: "tool", parts: [{ type: "tool_call_response", id: input.id, response: text }] }
+      : { role: "user", parts: [{ type: "text", content: text }] };
+  });
+  const output = { role: "assistant", parts: reply.content.flatMap(partOf), finish_reason: reply.stop_reason };
+  return { "gen_ai.input.messages": JSON.stringify(messages), "gen_ai.output.messages": contentJson([output]) };
+}
+
+function partOf(block: ReplyBlock): object[] {
+  if (block.type === "text") return [{ type: "text", content: block.text }];
+  if (block.type === "thinking") return [{ type: "reasoning", content: block.thinking }];
+  if (block.type === "tool_use") return [{ type: "tool_call", id: block.id, name: block.name, arguments: block.input }];
+  return [];
+}
+
+/** Long strings are cut one by one, so that the whole is still JSON. */
+function contentJson(value: unknown): string {
+  return JSON.stringify(value, (_key, item: unknown) => (typeof item === "string" ? shortened(item) : item));
+}
+
+function shortened(text: string): string {
+  return clip(text, MAX_TEXT_BYTES);
 }

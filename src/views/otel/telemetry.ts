@@ -17,7 +17,7 @@ export async function telemetryView(env: Env, secrets: readonly string[] = []): 
   }
   try {
     const { exportSpans } = await import("./export.ts");
-    return exportSpans({ url, env, secrets, warn });
+    return exportSpans(url, env, secrets, warn);
   } catch (error) {
     warn(`OpenTelemetry did not start, so no spans are sent: ${messageOf(error)}`);
     return undefined;

@@ -5,27 +5,24 @@ import type { SessionRecord } from "../../project/records.ts";
 import type { FeatureStatus } from "../../project/state.ts";
 import { addSpend, NO_SPEND } from "../../trace/spend.ts";
 import { spent } from "../units.ts";
-import {
-  anchor,
-  badge,
-  block,
-  commitBlock,
-  type Html,
-  html,
-  items,
-  type ListRow,
-  prose,
-  time,
-  verdictBlock,
-} from "./html.ts";
+import { anchor, badge, block, type Html, html, items, type ListRow, prose, resultBlocks, time } from "./html.ts";
 import { STATES } from "./overview.ts";
-import type { Shot } from "./pictures.ts";
 import type { Report } from "./report.ts";
+import type { Picture, TraceCache } from "./traces.ts";
 
 /** Of the text in all the open rows. It is ample for 2,000 features of the usual length. */
 const DETAIL_BYTES = 8e6;
 const MAX_ATTEMPTS = 10;
 const MAX_FLOWS = 50;
+/** Of the screenshots in a file, before base64. The newest come first. */
+const EMBEDDED_BYTES = 9e6;
+const LATEST = 4;
+
+/** A feature's screenshot. It has no `src` if the file had no room for it. */
+export interface Shot {
+  ok: boolean;
+  src?: string;
+}
 
 export function featureRows(report: Report, shots: Map<FeatureStatus, Shot>): ListRow[] {
   let room = DETAIL_BYTES;
@@ -93,12 +90,12 @@ function details(feature: FeatureStatus, report: Report, shot: Shot | undefined)
       ${block("Attempts", history.length > 0 && html`<ul class="attempts">${items(history, MAX_ATTEMPTS, (record) => attempt(record, feature, report))}</ul>`)}
     </div>
     <div>
-      ${shot && block(shot.ok ? "Screenshot" : "Where the check failed", picture(shot, feature))}
-      ${verdictBlock(work.findLast((record) => record.verdict))}${commitBlock(landed && report.commits.get(landed.id))}
+      ${shot && block(shot.ok ? "Screenshot" : "Where the check failed", screenshot(shot, feature))}
+      ${resultBlocks(work.findLast((record) => record.verdict)?.verdict, landed && report.commits.get(landed.id))}
     </div>`;
 }
 
-function picture({ src }: Shot, feature: FeatureStatus): Html {
+function screenshot({ src }: Shot, feature: FeatureStatus): Html {
   if (!src) return html`<p class="note">Left out to keep this file small. <code>lha ui</code> shows it.</p>`;
   return html`<button type="button" class="shot" title="Enlarge">
     <img loading="lazy" src="${src}" alt="The app during the check of ${oneLine(feature.id, 60)}"></button>`;
@@ -118,4 +115,50 @@ function attempt(record: SessionRecord, feature: FeatureStatus, report: Report):
 
 function leftOut(feature: FeatureStatus): Html {
   return html`<p class="note">Left out to keep this page small. See <code>lha feature show ${oneLine(feature.id, 60)}</code>.</p>`;
+}
+
+/** Each feature's screenshot from its last attempt, newest first: embedded for a file, by address when served. */
+export function shotsOf({ status }: Report, traces: TraceCache, embed: boolean): Map<FeatureStatus, Shot> {
+  const attempts = status.features.flatMap((feature) => {
+    const record = feature.history.findLast(
+      ({ kind, outcome, feature: id }) =>
+        id === feature.id && kind !== "decision" && ["passed", "failed", "waiting"].includes(outcome),
+    );
+    return record && traces.has(record.id) ? [{ feature, record }] : [];
+  });
+  const shots = new Map<FeatureStatus, Shot>();
+  let room = EMBEDDED_BYTES;
+  for (const { feature, record } of attempts.sort((a, b) => b.record.seq - a.record.seq)) {
+    const picture = traces.picture(record.id);
+    if (!picture) continue;
+    // The gallery holds a second copy of the first few.
+    const bytes = embed ? picture.bytes * (latest(shots).length < LATEST ? 2 : 1) : 0;
+    const fits = bytes <= room;
+    if (fits) room -= bytes;
+    shots.set(feature, { ok: picture.ok, src: fits ? sourceOf(picture, traces, embed) : undefined });
+  }
+  return shots;
+}
+
+function sourceOf({ session, file }: Picture, traces: TraceCache, embed: boolean): string | undefined {
+  if (!embed) return `images/${encodeURIComponent(session)}/${file}`;
+  const image = traces.image(session, file);
+  return image && `data:${image.type};base64,${image.bytes.toString("base64")}`;
+}
+
+export function gallery(shots: Map<FeatureStatus, Shot>): Html {
+  const cards = latest(shots).map(
+    ([feature, { src }]) => html`<a class="card" href="#${anchor("feature", feature.id)}">
+      <img src="${src}" alt=""><span><b>${oneLine(feature.id)}</b> ${oneLine(feature.description)}</span></a>`,
+  );
+  return html`${cards.length > 0 && html`<h2>Latest to pass</h2><div class="gallery">${cards}</div>`}`;
+}
+
+function latest(shots: Map<FeatureStatus, Shot>): [FeatureStatus, Shot][] {
+  const found: [FeatureStatus, Shot][] = [];
+  for (const [feature, shot] of shots) {
+    if (found.length === LATEST) break;
+    if (shot.src && shot.ok && feature.state === "passing") found.push([feature, shot]);
+  }
+  return found;
 }

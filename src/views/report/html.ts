@@ -79,14 +79,13 @@ export interface ListRow {
   body: Html;
 }
 
-export function verdictBlock(record: SessionRecord | undefined): Html {
-  const verdict = record?.verdict;
-  return block(
-    "Reviewer",
-    verdict && html`<p>${badge(verdict.approve ? "approved" : "vetoed")} ${prose(verdict.reason, 1000)}</p>`,
-  );
-}
-
-export function commitBlock(commit: Pick<Commit, "hash" | "subject"> | undefined): Html {
-  return block("Commit", commit && html`<p><code>${commit.hash.slice(0, 7)}</code> ${oneLine(commit.subject)}</p>`);
+/** What the reviewer said of some work, and the commit that holds it. */
+export function resultBlocks(
+  verdict: SessionRecord["verdict"],
+  commit: Pick<Commit, "hash" | "subject"> | undefined,
+): Html {
+  const review =
+    verdict && html`<p>${badge(verdict.approve ? "approved" : "vetoed")} ${prose(verdict.reason, 1000)}</p>`;
+  const landed = commit && html`<p><code>${commit.hash.slice(0, 7)}</code> ${oneLine(commit.subject)}</p>`;
+  return html`${block("Reviewer", review)}${block("Commit", landed)}`;
 }

@@ -3,8 +3,7 @@ import type { FeatureState, FeatureStatus, Status } from "../../project/state.ts
 import { type Category, categoriesOf } from "../../project/summary.ts";
 import { type Spend, totalTokens } from "../../trace/spend.ts";
 import { compact, elapsed } from "../units.ts";
-import { charts } from "./charts.ts";
-import { historyOf } from "./history.ts";
+import { charts, historyOf } from "./charts.ts";
 import { anchor, type Html, html, items } from "./html.ts";
 import type { Report } from "./report.ts";
 

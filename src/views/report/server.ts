@@ -1,10 +1,10 @@
+import { randomUUID } from "node:crypto";
 import { createServer, type IncomingMessage, type Server } from "node:http";
 import pLimit from "p-limit";
+import type { Endpoint } from "../../model-server/endpoint.ts";
 import { codeOf, LhaError, messageOf } from "../../platform/errors.ts";
 import { closeServer, listenOnLoopback } from "../../platform/server.ts";
-import { PageChanges } from "./changes.ts";
-import type { ContentSource } from "./content.ts";
-import { renderPage } from "./page.ts";
+import { type Content, type ContentSource, renderPage, renderRow } from "./page.ts";
 
 /** Any port will do: an SSH tunnel may bring the page to another. A name that merely resolves to loopback will not. */
 const LOOPBACK_HOST = /^(localhost|127\.0\.0\.1|\[::1\])(:\d{1,5})?$/i;
@@ -24,13 +24,22 @@ interface HttpAnswer {
   body?: string | Buffer;
 }
 
-export interface ReportServer {
-  url: string;
-  close(): Promise<void>;
+/** What an open page needs to catch up. */
+interface PageUpdate {
+  version: string;
+  title: string;
+  /** The markup that changed, by element id. */
+  regions: Record<string, string>;
+  rows: Record<string, string>;
+  /** Of each list that gained, lost or moved a row: the ids in order, with spaces between. */
+  lists: Record<string, string>;
 }
 
+type PagePart = [id: string, source: string];
+type Parts = Map<string, { source: string; changed: number }>;
+
 /** Serves the page on loopback, at the first of `ports` that is free. It reads the project and never writes. */
-export async function serveReport(source: ContentSource, ports: readonly number[]): Promise<ReportServer> {
+export async function serveReport(source: ContentSource, ports: readonly number[]): Promise<Endpoint> {
   const changes = new PageChanges();
   changes.note(await source.read());
   const inTurn = pLimit(1);
@@ -73,4 +82,57 @@ async function answer(request: IncomingMessage, source: ContentSource, changes: 
 /** A file may be half saved. The open page keeps what it has, says so, and asks again. */
 function failure(error: unknown): HttpAnswer {
   return { status: 503, body: `${messageOf(error)}\n${error instanceof LhaError ? error.hint : ""}\n` };
+}
+
+/** Remembers when each part of the page last changed, so that a reader is sent a few rows and not megabytes. */
+class PageChanges {
+  /** A page from an earlier `lha ui` gets every part. */
+  readonly #run = randomUUID();
+  #count = 0;
+  #content: Content | undefined;
+  #regions: Parts = new Map();
+  #rows: Parts = new Map();
+  #lists: Parts = new Map();
+
+  get version(): string {
+    return `${this.#run}.${this.#count}`;
+  }
+
+  note(content: Content): void {
+    if (content === this.#content) return;
+    this.#content = content;
+    this.#count += 1;
+    const lists = Object.entries(content.lists);
+    const regions = Object.entries(content.regions).map(([id, part]): PagePart => [id, part.source]);
+    const rows = lists.flatMap(([, list]) => list.map((row): PagePart => [row.id, renderRow(row).source]));
+    const orders = lists.map(([name, list]): PagePart => [`${name}-rows`, list.map((row) => row.id).join(" ")]);
+    this.#regions = this.#compare(this.#regions, regions);
+    this.#rows = this.#compare(this.#rows, rows);
+    this.#lists = this.#compare(this.#lists, orders);
+  }
+
+  since(version: string): PageUpdate | undefined {
+    if (!this.#content || version === this.version) return undefined;
+    const [run, count] = version.split(".");
+    const seen = run === this.#run ? Number(count) || 0 : 0;
+    const newer = (parts: Parts): Record<string, string> =>
+      Object.fromEntries([...parts].flatMap(([id, part]) => (part.changed > seen ? [[id, part.source]] : [])));
+    const { title } = this.#content;
+    return {
+      version: this.version,
+      title,
+      regions: newer(this.#regions),
+      rows: newer(this.#rows),
+      lists: newer(this.#lists),
+    };
+  }
+
+  #compare(before: Parts, now: PagePart[]): Parts {
+    return new Map(
+      now.map(([id, source]) => {
+        const old = before.get(id);
+        return [id, old?.source === source ? old : { source, changed: this.#count }];
+      }),
+    );
+  }
 }

@@ -4,19 +4,7 @@ import { subjectOf } from "../../project/summary.ts";
 import type { UnfinishedSession } from "../../project/unfinished.ts";
 import type { Spend } from "../../trace/spend.ts";
 import { elapsed, spent, tokens } from "../units.ts";
-import {
-  anchor,
-  badge,
-  block,
-  commitBlock,
-  type Html,
-  html,
-  items,
-  type ListRow,
-  prose,
-  time,
-  verdictBlock,
-} from "./html.ts";
+import { anchor, badge, block, type Html, html, items, type ListRow, prose, resultBlocks, time } from "./html.ts";
 import { lengthOf, type Report } from "./report.ts";
 import type { DrawnTrace, TraceCache } from "./traces.ts";
 
@@ -50,22 +38,17 @@ export function sessionRows(report: Report, traces: TraceCache, open: readonly U
     room -= timeline.source.length;
     return block("Timeline", timeline);
   };
-  const recorded = [...report.listed.values()].filter((record) => !underWay.some(({ id }) => id === record.id));
-  return [
-    ...underWay.map((session) => openRow(session, traces.whole(session.id))),
-    ...recorded.map((record) => ({
+  const recordedRow = (record: SessionRecord): ListRow => {
+    const title = descriptions.get(record.feature ?? "") ?? KINDS[record.kind];
+    return {
       id: anchor("session", record.id),
       facets: html`data-state="${record.outcome}"`,
-      head: head(
-        record.outcome,
-        subjectOf(record),
-        descriptions.get(record.feature ?? "") ?? KINDS[record.kind],
-        record.started,
-        record,
-      ),
+      head: head(record.outcome, subjectOf(record), title, record.started, record),
       body: html`${account(record, report)}<div class="wide">${timelineOf(record)}</div>`,
-    })),
-  ];
+    };
+  };
+  const recorded = [...report.listed.values()].filter((record) => !underWay.some(({ id }) => id === record.id));
+  return [...underWay.map((session) => openRow(session, traces.whole(session.id))), ...recorded.map(recordedRow)];
 }
 
 /** What is being worked on at this moment. */
@@ -119,6 +102,6 @@ function account(record: SessionRecord, report: Report): Html {
     </div>
     <div>
       ${block("Session", html`${facts.map((fact) => fact && html`<p>${fact}</p>`)}`)}
-      ${verdictBlock(record)}${commitBlock(report.commits.get(record.id))}
+      ${resultBlocks(record.verdict, report.commits.get(record.id))}
     </div>`;
 }

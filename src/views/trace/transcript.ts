@@ -1,46 +1,44 @@
-import type { requestAt } from "../../agent/history.ts";
+import type { SentRequest } from "../../agent/history.ts";
 import { clip, oneLine, plural, printable } from "../../platform/text.ts";
 import type { EventOf, Part, TraceEvent } from "../../trace/events.ts";
 import { imageFile } from "../../trace/read.ts";
 import { addSpend, NO_SPEND, spendOf } from "../../trace/spend.ts";
 import { speaker, titleOf } from "../activity.ts";
 import { inputText, textOf, wordsOf } from "../calls.ts";
-import { type Colors, paintOutcome } from "../colors.ts";
 import { Nesting } from "../nesting.ts";
+import { type Colors, paintOutcome } from "../terminal.ts";
 import { duration, elapsed, replyCost, spent, tokens, utcMinute } from "../units.ts";
 
 const SHOWN_LINES = 12;
 const LINE_BYTES = 400;
 
-export interface TranscriptOptions {
-  tracesDir: string;
-  /** Leaves long inputs and results whole. */
-  full: boolean;
-  colors: Colors;
-}
-
 /** Tells a session step by step, one event at a time, so that it can also follow one that is running. */
 export class Transcript {
-  readonly #options: TranscriptOptions;
+  readonly #tracesDir: string;
+  /** Leaves long inputs and results whole. */
+  readonly #full: boolean;
+  readonly #colors: Colors;
   readonly #nesting = new Nesting();
   #started: number | undefined;
   #spend = NO_SPEND;
 
-  constructor(options: TranscriptOptions) {
-    this.#options = options;
+  constructor(tracesDir: string, full: boolean, colors: Colors) {
+    this.#tracesDir = tracesDir;
+    this.#full = full;
+    this.#colors = colors;
   }
 
   /** The event's lines, each with its line feed. */
   tell(event: TraceEvent): string {
     this.#started ??= event.t;
     this.#spend = addSpend(this.#spend, spendOf([event]));
-    const margin = this.#options.colors.dim("  │ ".repeat(this.#nesting.depthOf(event)));
+    const margin = this.#colors.dim("  │ ".repeat(this.#nesting.depthOf(event)));
     const lines = "agent" in event ? this.#agentLines(event) : this.#sessionLines(event);
     return lines.map((line) => `${`${margin}${line}`.trimEnd()}\n`).join("");
   }
 
   #sessionLines(event: TraceEvent): string[] {
-    const c = this.#options.colors;
+    const c = this.#colors;
     switch (event.type) {
       case "session_started": {
         const base = event.base ? [`from commit ${event.base.slice(0, 7)}`] : [];
@@ -84,7 +82,7 @@ export class Transcript {
   }
 
   #agentLines(event: Extract<TraceEvent, { agent: string }>): string[] {
-    const c = this.#options.colors;
+    const c = this.#colors;
     const who = speaker(event.agent);
     switch (event.type) {
       case "agent_started":
@@ -116,7 +114,7 @@ export class Transcript {
   }
 
   #replyLines(reply: EventOf<"reply">): string[] {
-    const c = this.#options.colors;
+    const c = this.#colors;
     const facts = [
       `at ${this.#clock(reply)}`,
       `took ${duration(reply.ms)}`,
@@ -136,14 +134,12 @@ export class Transcript {
   }
 
   #parts(event: TraceEvent, parts: Part[]): string[] {
-    return this.#quote(
-      textOf(parts, (file) => this.#image(event, file)),
-      "      ",
-    ).map((line) => this.#options.colors.dim(line));
+    const text = textOf(parts, (file) => this.#image(event, file));
+    return this.#quote(text, "      ").map((line) => this.#colors.dim(line));
   }
 
   #image(event: TraceEvent, file: string): string {
-    return `[image ${imageFile(this.#options.tracesDir, event.session, file)}]`;
+    return `[image ${imageFile(this.#tracesDir, event.session, file)}]`;
   }
 
   #clock(event: TraceEvent): string {
@@ -151,7 +147,7 @@ export class Transcript {
   }
 
   /** Long text keeps its start and its end, where a command's verdict usually is. */
-  #quote(text: string, indent: string, whole = this.#options.full): string[] {
+  #quote(text: string, indent: string, whole = this.#full): string[] {
     if (text.trim() === "") return [];
     const lines = printable(text).trimEnd().split("\n");
     const hidden = lines.length - SHOWN_LINES;
@@ -159,8 +155,6 @@ export class Transcript {
     return lines.map((line) => `${indent}${whole ? line : clip(line, LINE_BYTES)}`);
   }
 }
-
-type SentRequest = NonNullable<ReturnType<typeof requestAt>>;
 
 /** All that a model was sent, uncut, in the order in which it reads it. */
 export function requestText(request: SentRequest, imagePath: (file: string) => string, c: Colors): string {

@@ -7,7 +7,7 @@ import { pipeline } from "node:stream";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { openEmbedder } from "../../../src/memory/backend.ts";
 import { explainJargon } from "../../../src/memory/embedder/jargon.ts";
-import { modelFiles } from "../../../src/memory/embedder/model-files.ts";
+import { modelFiles } from "../../../src/memory/embedder/onnx.ts";
 import { probeEmbedder } from "../../../src/memory/probe.ts";
 import { readSettings } from "../../../src/platform/settings.ts";
 import { memoryConfigSchema } from "../../../src/project/memory-config.ts";

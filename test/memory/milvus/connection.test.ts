@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { afterAll, expect, test } from "vitest";
-import { installLite } from "../../../src/memory/milvus/lite-install.ts";
+import { installLite } from "../../../src/memory/milvus/lite.ts";
 import { scratch, scratchSettings } from "../../support/scratch.ts";
 import { closeAll, contextOf, embeddingService, hosted, open, project, recordFiles } from "../support.ts";
 

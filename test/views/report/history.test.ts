@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { readProject } from "../../../src/project/project.ts";
 import { statusOf } from "../../../src/project/state.ts";
-import { historyOf } from "../../../src/views/report/history.ts";
+import { historyOf } from "../../../src/views/report/charts.ts";
 import { sampleProject, writeRecord } from "../sample.ts";
 
 function history(dir: string) {
