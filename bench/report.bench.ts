@@ -3,7 +3,7 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { type Browser, chromium } from "playwright-core";
-import { locateBrowser } from "../src/checks/chromium/locate.ts";
+import { locateBrowser } from "../src/checks/chromium/launch.ts";
 import { ContentSource } from "../src/views/report/page.ts";
 import { serveReport } from "../src/views/report/server.ts";
 import { lha } from "../test/support/lha.ts";

@@ -3,7 +3,7 @@ import { Browser } from "../../src/checks/browser.ts";
 import { probeEmbedder, probeMilvus } from "../../src/memory/probe.ts";
 import { LhaError, messageOf } from "../../src/platform/errors.ts";
 import { readSettings } from "../../src/platform/settings.ts";
-import { memoryConfigSchema } from "../../src/project/memory-config.ts";
+import { memoryConfigSchema } from "../../src/project/config.ts";
 import { withNotices } from "../../src/views/live.ts";
 
 // Milvus Lite is what needs installing, and a user's own server is not the set-up's to write to.

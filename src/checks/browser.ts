@@ -5,8 +5,7 @@ import type { Settings } from "../platform/settings.ts";
 import type { Notify } from "../trace/events.ts";
 import { isInApp } from "./address.ts";
 import { Context } from "./chromium/context.ts";
-import { launch } from "./chromium/launch.ts";
-import { locateBrowser } from "./chromium/locate.ts";
+import { launch, locateBrowser } from "./chromium/launch.ts";
 import { within } from "./waiting.ts";
 
 interface Running {

@@ -1,9 +1,8 @@
 import { clip, oneLine, printable } from "../platform/text.ts";
-import type { ValueComparison } from "./compare.ts";
-import { OPERATORS } from "./compare.ts";
+import { OPERATORS, type ValueComparison } from "./compare.ts";
 import type { CheckResult } from "./result.ts";
-import type { ActionStep, Expectation, Step } from "./schema.ts";
-import { TARGET_KINDS, type Target } from "./target.ts";
+import type { ActionStep, Do, Expectation, Step } from "./schema.ts";
+import { TARGET_KINDS, type Target } from "./steps.ts";
 
 const VERBS = {
   equals: "be",
@@ -13,9 +12,42 @@ const VERBS = {
   greater: "be greater than",
 };
 
+const ACTION_WORDS: { [Name in ActionStep["do"]]: (step: Do<Name>, target: string) => string } = {
+  goto: ({ path }) => `go to ${path}`,
+  reload: () => "reload the page",
+  back: () => "go back",
+  close: () => "close the page",
+  blur: () => "put the page in the background",
+  restart_app: () => "restart the app, keeping its data",
+  click: ({ button }, target) => `${button && button !== "left" ? `${button}-` : ""}click ${target}`,
+  dblclick: (_, target) => `double-click ${target}`,
+  hover: (_, target) => `hover over ${target}`,
+  fill: ({ value }, target) => `fill ${target} with ${quote(value)}`,
+  select: ({ value }, target) => `select ${quote(value)} in ${target}`,
+  press: (step, target) => `press ${step.key}${step.target ? ` in ${target}` : ""}`,
+  drag: ({ to }, target) => `drag ${target} ${isTarget(to) ? `to ${describeTarget(to)}` : `by ${quote(to)}`}`,
+  scroll({ to }, target) {
+    if (to === undefined) return `scroll to ${target}`;
+    return `scroll ${target} to ${typeof to === "object" ? describeTarget(to) : to}`;
+  },
+  upload: ({ via, name, fixture }, target) => `${via ?? "upload"} the file ${quote(name ?? fixture)} at ${target}`,
+  dialog({ accept, value }) {
+    if (accept === false) return "dismiss the next dialog";
+    return `accept the next dialog${value === undefined ? "" : ` with ${quote(value)}`}`;
+  },
+  emulate: ({ width, height, offline, color_scheme }) => `emulate ${quote({ width, height, offline, color_scheme })}`,
+  request: (step) =>
+    `request ${methodOf(step)} ${step.path}${step.json === undefined ? "" : ` with ${quote(step.json)}`}`,
+  run: ({ command }) => `run ${quote(command, 400)}`,
+  stub: ({ path, status, chunks, body }) =>
+    `have the stub answer ${path} with ${status ?? 200} ${quote(chunks ?? body ?? "")}`,
+  look: (step) => `take a screenshot to show: ${step.claim}`,
+  flow: ({ name, times = 1 }) => `follow the flow ${quote(name)}${times > 1 ? ` ${times} times` : ""}`,
+};
+
 /** A step in plain words, on one line. */
 export function describeStep(step: Step): string {
-  const words = "do" in step ? describeAction(step) : describeExpectation(step);
+  const words = "do" in step ? describeAction(step.do, step) : describeExpectation(step);
   const held = "expect" in step && step.for_ms ? ` for ${step.for_ms} ms` : "";
   const saved = "save" in step && step.save ? `, and save it as {{${step.save}}}` : "";
   return oneLine(`${step.as ? `as ${step.as}, ` : ""}${words}${held}${saved}`, 600);
@@ -46,58 +78,9 @@ export function quote(value: unknown, maxBytes = 160): string {
   return typeof value === "string" ? JSON.stringify(clip(value, maxBytes)) : clip(JSON.stringify(value), maxBytes);
 }
 
-function describeAction(step: ActionStep): string {
-  const target = "target" in step && step.target ? describeTarget(step.target) : "the page";
-  switch (step.do) {
-    case "goto":
-      return `go to ${step.path}`;
-    case "reload":
-      return "reload the page";
-    case "back":
-      return "go back";
-    case "close":
-      return "close the page";
-    case "blur":
-      return "put the page in the background";
-    case "restart_app":
-      return "restart the app, keeping its data";
-    case "click":
-      return `${step.button && step.button !== "left" ? `${step.button}-` : ""}click ${target}`;
-    case "dblclick":
-      return `double-click ${target}`;
-    case "hover":
-      return `hover over ${target}`;
-    case "fill":
-      return `fill ${target} with ${quote(step.value)}`;
-    case "select":
-      return `select ${quote(step.value)} in ${target}`;
-    case "press":
-      return `press ${step.key}${step.target ? ` in ${target}` : ""}`;
-    case "drag":
-      return `drag ${target} ${isTarget(step.to) ? `to ${describeTarget(step.to)}` : `by ${quote(step.to)}`}`;
-    case "scroll":
-      if (step.to === undefined) return `scroll to ${target}`;
-      return `scroll ${target} to ${typeof step.to === "object" ? describeTarget(step.to) : step.to}`;
-    case "upload":
-      return `${step.via ?? "upload"} the file ${quote(step.name ?? step.fixture)} at ${target}`;
-    case "dialog":
-      if (step.accept === false) return "dismiss the next dialog";
-      return `accept the next dialog${step.value === undefined ? "" : ` with ${quote(step.value)}`}`;
-    case "emulate": {
-      const { width, height, offline, color_scheme } = step;
-      return `emulate ${quote({ width, height, offline, color_scheme })}`;
-    }
-    case "request":
-      return `request ${methodOf(step)} ${step.path}${step.json === undefined ? "" : ` with ${quote(step.json)}`}`;
-    case "run":
-      return `run ${quote(step.command, 400)}`;
-    case "stub":
-      return `have the stub answer ${step.path} with ${step.status ?? 200} ${quote(step.chunks ?? step.body ?? "")}`;
-    case "look":
-      return `take a screenshot to show: ${step.claim}`;
-    case "flow":
-      return `follow the flow ${quote(step.name)}${(step.times ?? 1) > 1 ? ` ${step.times} times` : ""}`;
-  }
+function describeAction<Name extends ActionStep["do"]>(name: Name, step: Do<Name>): string {
+  const given: ActionStep = step;
+  return ACTION_WORDS[name](step, "target" in given && given.target ? describeTarget(given.target) : "the page");
 }
 
 function describeExpectation(step: Expectation): string {

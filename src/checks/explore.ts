@@ -1,9 +1,8 @@
 import { clip, plural, printable } from "../platform/text.ts";
-import { placeSteps } from "./expand.ts";
-import { outlineOf, screenshotOf, section, takePageErrors } from "./play/evidence.ts";
-import { Player } from "./play/player.ts";
+import { outlineOf, Player, screenshotOf, section, takePageErrors } from "./play/player.ts";
 import type { CheckEnvironment } from "./play/scope.ts";
 import type { Step } from "./schema.ts";
+import { placeSteps } from "./suite.ts";
 
 export interface Exploration {
   ok: boolean;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { additionSchema } from "../tools/session/draft.ts";
-import { setupSchema } from "../tools/session/finish-setup.ts";
+import { setupSchema } from "../tools/session/endings.ts";
 
 /** What a session offers. Nothing in it is taken on trust: the gate reads the code and the checks from the commits. */
 export const candidateSchema = z.object({

@@ -1,5 +1,5 @@
 import { describeFailure } from "../checks/describe.ts";
-import { replayChecks } from "../checks/replay.ts";
+import { replayChecks } from "../checks/run-check.ts";
 import { clip, clipStart, plural } from "../platform/text.ts";
 import { assertCouldRun, type Build, type Instance, withInstance } from "./builds.ts";
 import type { CommitPair } from "./comparison.ts";

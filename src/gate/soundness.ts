@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import { isEnvFile } from "../platform/dot-env.ts";
 import { findSecret } from "../platform/secrets.ts";
+import { isEnvFile } from "../platform/settings.ts";
 import { plural } from "../platform/text.ts";
 import { isStatePath, isSuitePath } from "../project/layout.ts";
 import { MODES } from "../repo/trees.ts";

@@ -14,7 +14,7 @@ import { commitState, withBranch } from "../repo/transaction.ts";
 import { featureOf, type Outcome } from "../session/job.ts";
 import type { Offer } from "../session/session.ts";
 import type { WorkResult } from "../session/work.ts";
-import type { Split } from "../tools/session/split-feature.ts";
+import type { Split } from "../tools/session/endings.ts";
 import { copyCommit } from "../workspace/clone.ts";
 import { commitMessage, labelOf, type RecordFields, recordOf, type SessionReport, withDemotions } from "./records.ts";
 

@@ -1,5 +1,5 @@
 import { LhaError } from "../platform/errors.ts";
-import type { EmbedderConfig } from "../project/memory-config.ts";
+import type { EmbedderConfig } from "../project/config.ts";
 import type { Embedder } from "./embedder/embedder.ts";
 import { milvusEmbedder, openaiEmbedder } from "./embedder/hosted.ts";
 import { onnxEmbedder } from "./embedder/onnx.ts";

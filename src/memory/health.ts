@@ -4,8 +4,7 @@ import { dirname, join } from "node:path";
 import { z } from "zod";
 import type { Settings } from "../platform/settings.ts";
 import { plural } from "../platform/text.ts";
-import { readConfig } from "../project/config.ts";
-import type { MemoryConfig } from "../project/memory-config.ts";
+import { type MemoryConfig, readConfig } from "../project/config.ts";
 import { type SessionRecord, tellsSomething } from "../project/records.ts";
 import { digest } from "./digest.ts";
 

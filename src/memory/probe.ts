@@ -3,7 +3,7 @@ import { LhaError, messageOf } from "../platform/errors.ts";
 import { maskSecrets } from "../platform/secrets.ts";
 import type { Settings } from "../platform/settings.ts";
 import { termsOf } from "../platform/terms.ts";
-import type { MemoryConfig } from "../project/memory-config.ts";
+import type { MemoryConfig } from "../project/config.ts";
 import type { Notify } from "../trace/events.ts";
 import { openEmbedder } from "./backend.ts";
 import { digest } from "./digest.ts";

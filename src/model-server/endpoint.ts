@@ -1,7 +1,7 @@
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { json } from "node:stream/consumers";
 import { codeOf, LhaError, messageOf } from "../platform/errors.ts";
-import { closeServer, listenOnLoopback } from "../platform/server.ts";
+import { closeServer, listenOnLoopback } from "../platform/network.ts";
 import { type PromptCache, tokensIn } from "./cache.ts";
 import type { WrittenReply } from "./reply-format.ts";
 import type { WireBlock, WireRequest, WireUsage } from "./wire.ts";

@@ -7,8 +7,7 @@ import { readFilesAt } from "../repo/state.ts";
 import { withBranch } from "../repo/transaction.ts";
 import { jobCheckpoint } from "../session/checkpoints.ts";
 import type { Job } from "../session/job.ts";
-import { listTraces, readCheckpoint, readTrace } from "../trace/read.ts";
-import { endOf } from "../trace/skim.ts";
+import { endOf, listTraces, readCheckpoint, readTrace } from "../trace/read.ts";
 import { Trace } from "../trace/trace.ts";
 import type { Runtime } from "./runtime.ts";
 

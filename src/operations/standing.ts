@@ -1,10 +1,9 @@
 import { Exit, type ExitCode } from "../platform/errors.ts";
 import { dollars, oneLine, plural } from "../platform/text.ts";
-import { estimateRemaining } from "../project/estimate.ts";
 import { FILES } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
 import { type Status, statusOf } from "../project/state.ts";
-import { describeCost, describeCounts } from "../project/summary.ts";
+import { describeCost, describeCounts, estimateRemaining } from "../project/summary.ts";
 
 const SHOWN_FEATURES = 30;
 const WITHHELD = "With --review, lha lands no waiting work. Read its branch and merge it, or run without that flag.";

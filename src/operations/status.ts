@@ -1,11 +1,10 @@
 import { memoryWarning } from "../memory/health.ts";
 import { readSettings } from "../platform/settings.ts";
-import { type Estimate, estimateRemaining } from "../project/estimate.ts";
 import { findProject, type Project, readProject } from "../project/project.ts";
 import type { SessionRecord } from "../project/records.ts";
+import { findUnfinished, totalSpend, type UnfinishedSession } from "../project/spending.ts";
 import { type FeatureStatus, type Status, statusOf } from "../project/state.ts";
-import { categoriesOf } from "../project/summary.ts";
-import { findUnfinished, totalSpend, type UnfinishedSession } from "../project/unfinished.ts";
+import { categoriesOf, type Estimate, estimateRemaining } from "../project/summary.ts";
 import type { Spend } from "../trace/spend.ts";
 import type { ProjectOptions, WithEnv } from "./options.ts";
 

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Browser } from "../checks/browser.ts";
-import { needsBrowser, replayChecks } from "../checks/replay.ts";
 import type { CheckResult } from "../checks/result.ts";
+import { needsBrowser, replayChecks } from "../checks/run-check.ts";
 import type { Check } from "../checks/schema.ts";
 import { readSuite, type Suite } from "../checks/suite.ts";
 import { LhaError, messageOf } from "../platform/errors.ts";

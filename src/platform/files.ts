@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { codeOf, LhaError, messageOf } from "./errors.ts";
+import { isMissing, LhaError, messageOf } from "./errors.ts";
 import { decodeText } from "./text.ts";
 
 /** Reads a file that a person may have saved. A missing file is `undefined`; any other fault is explained. */
@@ -50,10 +50,6 @@ function readLimited(path: string, maxBytes: number, name: string): Buffer | und
     throw new LhaError(`cannot read ${name}: ${messageOf(error)}`, "Check that it is a file that you may read.");
   }
   throw new LhaError(`${name} is over the limit of ${maxBytes / 1e6} MB`, "Nothing was changed. Make it smaller.");
-}
-
-function isMissing(error: unknown): boolean {
-  return codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR";
 }
 
 /** Writes the file that `flag` named, and makes its folders. */

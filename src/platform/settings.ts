@@ -1,7 +1,9 @@
+import { statSync } from "node:fs";
 import { homedir, userInfo } from "node:os";
-import { isAbsolute, join, resolve } from "node:path";
-import { readDotEnv } from "./dot-env.ts";
+import { basename, isAbsolute, join, resolve } from "node:path";
+import { parse } from "dotenv";
 import { LhaError } from "./errors.ts";
+import { readUserText } from "./files.ts";
 
 export type Env = Record<string, string | undefined>;
 
@@ -44,6 +46,8 @@ export interface UserDirs {
 const OWN_KEYS = /^(ANTHROPIC_|MILVUS_TOKEN$)/;
 const SECRET_NAME = /(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$/i;
 const SHORTEST_SECRET = 8;
+/** dotenv would cut a password at its `#`, or turn its `\n` into a line feed, and it would then go unmasked. */
+const LITERAL = /%|(?<=[^\s"'`])#|\\(?=[nr])/g;
 
 export function readSettings(env: Env, projectDir: string): Settings {
   const file = readDotEnv(projectDir);
@@ -89,4 +93,21 @@ function userDirs(env: Env): UserDirs {
     data: resolve(env.XDG_DATA_HOME || join(home, mac ? "Library/Application Support" : ".local/share"), "lha"),
     work: resolve(env.LHA_WORK_DIR || join("/var/tmp", `lha-${process.getuid?.() ?? userInfo().username}`)),
   };
+}
+
+function readDotEnv(projectDir: string): Record<string, string> {
+  const path = join(projectDir, ".env");
+  // Python projects often keep their virtual environment under this name.
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return {};
+  return parseDotEnv(readUserText(path, 1e6) ?? "");
+}
+
+export function parseDotEnv(text: string): Record<string, string> {
+  const values = Object.entries(parse(text.replace(LITERAL, encodeURIComponent), { fast: true }));
+  return Object.fromEntries(values.map(([name, value]) => [name, decodeURIComponent(value)]));
+}
+
+/** Whether the file's name is one under which people keep secrets. The usual names of its templates are not. */
+export function isEnvFile(path: string): boolean {
+  return /^\.env(rc|\.(?!(example|sample|template|dist|defaults)$).+)?$/.test(basename(path));
 }

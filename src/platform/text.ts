@@ -38,3 +38,8 @@ export function plural(count: number, noun: string): string {
 export function dollars(amount: number): string {
   return `$${amount.toFixed(2)}`;
 }
+
+/** `text` as one word of a shell command, quoted unless it is plain. */
+export function shellWord(text: string): string {
+  return /^[\p{L}\p{N}_./-]+$/u.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}

@@ -5,16 +5,10 @@ import { FILES, type FileChanges, type ProjectFiles, readProjectText } from "./l
 const NOTES_FORMAT = 1;
 
 /** Words of the user that every later session is told. */
-export interface Note {
-  id: number;
-  text: string;
-  added: string;
-}
+const noteSchema = z.looseObject({ id: z.int().positive(), text: z.string(), added: z.string().default("") });
+export type Note = z.infer<typeof noteSchema>;
 
-const notesSchema = z.object({
-  format: z.literal(NOTES_FORMAT).optional(),
-  notes: z.array(z.looseObject({ id: z.int().positive(), text: z.string(), added: z.string().default("") })),
-});
+const notesSchema = z.object({ format: z.literal(NOTES_FORMAT).optional(), notes: z.array(noteSchema) });
 
 export function readNotes(files: ProjectFiles): Note[] {
   const text = readProjectText(files, FILES.notes, 1e6);

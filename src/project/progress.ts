@@ -3,8 +3,7 @@ import { oneLine, plural } from "../platform/text.ts";
 import { FILES, type FileChanges, recordPath } from "./layout.ts";
 import type { Plan } from "./plan/plan.ts";
 import type { Project } from "./project.ts";
-import type { SessionRecord } from "./records.ts";
-import { inOrder } from "./records.ts";
+import { inOrder, type SessionRecord } from "./records.ts";
 import { type FeatureStatus, type Status, statusOf } from "./state.ts";
 import { categoriesOf, describeCost, describeCounts, remarksOn, subjectOf } from "./summary.ts";
 

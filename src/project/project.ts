@@ -2,10 +2,9 @@ import { basename, dirname, resolve } from "node:path";
 import { LhaError } from "../platform/errors.ts";
 import { type Config, readConfig } from "./config.ts";
 import { FILES, type ProjectFiles } from "./layout.ts";
-import { usedIds } from "./plan/ids.ts";
 import { hasPlan, type Plan, readPlan } from "./plan/plan.ts";
-import type { SessionRecord } from "./records.ts";
-import { readCheckIds, readRecords } from "./records.ts";
+import { usedIds } from "./plan/rules.ts";
+import { readCheckIds, readRecords, type SessionRecord } from "./records.ts";
 
 /** The state of a user's project. */
 export interface Project {

@@ -1,8 +1,8 @@
 import { LhaError } from "../platform/errors.ts";
-import { oneLine } from "../platform/text.ts";
+import { oneLine, plural, shellWord } from "../platform/text.ts";
 import { addSpend, NO_SPEND, type Spend } from "../trace/spend.ts";
-import { type Account, accountIn, isSameTask, ledgerOf } from "./ledger.ts";
-import { describeNeeds, describeStop } from "./needs.ts";
+import type { Config } from "./config.ts";
+import { type Account, accountIn, isSameTask, type Ledger, ledgerOf } from "./ledger.ts";
 import { wordingOf } from "./plan/edit.ts";
 import type { Feature } from "./plan/plan.ts";
 import type { Project } from "./project.ts";
@@ -106,4 +106,55 @@ export function findFeature({ features }: Status, id: string): FeatureStatus {
   const feature = alike.length === 1 ? alike[0] : alike.find((feature) => feature.id === id);
   if (feature) return feature;
   throw new LhaError(`the plan has no feature "${oneLine(id)}"`, "See the features and their ids with: lha status");
+}
+
+function describeStop({ blockedInARow, failedStarts }: Ledger, limits: Config["limits"]): string | undefined {
+  if (blockedInARow.size >= limits.blocked_in_a_row) {
+    const ids = oneLine([...blockedInARow].join(", "));
+    return `${plural(blockedInARow.size, "feature")} in a row became blocked (${ids})`;
+  }
+  if (failedStarts < limits.attempts) return undefined;
+  return `the app does not start, and ${plural(failedStarts, "repair")} in a row failed`;
+}
+
+/** What only a person can do, most urgent first. Each sentence ends in its command. */
+export function describeNeeds(
+  features: readonly FeatureStatus[],
+  stopped: string | undefined,
+  otherWaits: readonly SessionRecord[] = [],
+): string[] {
+  const open = features.filter(({ state }) => state === "failing" || state === "claimed");
+  const wanted = new Set(open.flatMap(({ depends_on }) => depends_on));
+  return [
+    ...(stopped ? [`The project is stopped: ${stopped}. Mend the cause, then run: lha feature retry`] : []),
+    ...[...features.flatMap(({ wait }) => wait ?? []), ...otherWaits].map(describeWait),
+    ...features.filter(({ state }) => state === "blocked").map(describeBlock),
+    ...features.filter(({ id, state }) => state === "skipped" && wanted.has(id)).map(describeSkip),
+  ];
+}
+
+function describeWait(wait: SessionRecord): string {
+  const id = wait.feature ?? `The ${wait.role ?? wait.kind} session's work`;
+  if (wait.outcome === "asked") {
+    const question = oneLine(wait.question ?? wait.summary, 1000);
+    return `${id} asks: "${question}" Answer with: lha feature answer ${argument(id)} "your answer"`;
+  }
+  const branch = oneLine(wait.branch ?? "its branch");
+  return wait.waits_for === "edits"
+    ? `${id} is verified, and waits on ${branch} because it would overwrite your edits. Commit or stash them, then run: lha code`
+    : `${id} is verified, and waits for your review. Land it with: git merge ${argument(branch)}`;
+}
+
+function describeBlock({ id, failures }: FeatureStatus): string {
+  const why = `${id} is blocked after ${plural(failures, "failed attempt")}`;
+  return `${why} (see lha feature show ${argument(id)}). Reword it, skip it, or run: lha feature retry ${argument(id)}`;
+}
+
+function describeSkip({ id }: FeatureStatus): string {
+  return `${id} is skipped, but other features depend on it. Take it out of their depends_on, or run: lha feature retry ${argument(id)}`;
+}
+
+/** People paste these commands, so a name from a file must reach lha or git as one plain argument. */
+function argument(name: string): string {
+  return name.startsWith("-") ? `-- ${shellWord(name)}` : shellWord(name);
 }

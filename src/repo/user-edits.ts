@@ -1,10 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { readSuite } from "../checks/suite.ts";
-import { isEnvFile } from "../platform/dot-env.ts";
 import { gitList } from "../platform/git.ts";
 import { findSecret } from "../platform/secrets.ts";
-import { readSettings } from "../platform/settings.ts";
+import { isEnvFile, readSettings } from "../platform/settings.ts";
 import { readConfig } from "../project/config.ts";
 import { FILES, isStatePath, STATE_PATHS } from "../project/layout.ts";
 import { readNotes } from "../project/notes.ts";

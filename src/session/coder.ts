@@ -11,16 +11,18 @@ import { clip, plural } from "../platform/text.ts";
 import { STATE_PATHS } from "../project/layout.ts";
 import { readPlan } from "../project/plan/plan.ts";
 import { addFeaturesTool } from "../tools/session/add-features.ts";
-import { amendCheckTool } from "../tools/session/amend-check.ts";
-import { type Asked, askHumanTool } from "../tools/session/ask-human.ts";
 import type { Draft } from "../tools/session/draft.ts";
-import { type GaveUp, giveUpTool } from "../tools/session/give-up.ts";
-import { planTool } from "../tools/session/plan.ts";
-import { setCheckTool } from "../tools/session/set-check.ts";
-import { setFlowTool } from "../tools/session/set-flow.ts";
-import { type Split, splitFeatureTool } from "../tools/session/split-feature.ts";
-import { type Handover, submitTool } from "../tools/session/submit.ts";
-import { timeCheckTool } from "../tools/session/time-check.ts";
+import {
+  type Asked,
+  askHumanTool,
+  type GaveUp,
+  giveUpTool,
+  type Handover,
+  type Split,
+  splitFeatureTool,
+  submitTool,
+} from "../tools/session/endings.ts";
+import { amendCheckTool, planTool, setCheckTool, setFlowTool, timeCheckTool } from "../tools/session/proposals.ts";
 import { subagentTools } from "../tools/subagents.ts";
 import { describeTask, writeWorkBrief } from "./brief/work-brief.ts";
 import { FAILED_ON_BASE, REJECTED } from "./checkpoints.ts";

@@ -3,7 +3,7 @@ import { makeCandidate } from "../gate/candidate.ts";
 import type { Repo } from "../platform/git.ts";
 import { STATE_PATHS } from "../project/layout.ts";
 import type { Draft } from "../tools/session/draft.ts";
-import { setupSchema } from "../tools/session/finish-setup.ts";
+import { setupSchema } from "../tools/session/endings.ts";
 import type { Checkout } from "../workspace/checkout.ts";
 import { featureOf, type PlanningJob, type WorkJob } from "./job.ts";
 import type { Offer } from "./session.ts";

@@ -1,6 +1,6 @@
 import { runAgent } from "../agent/agent.ts";
 import type { Review } from "../gate/gate.ts";
-import { verdictTool } from "../tools/session/verdict.ts";
+import { verdictTool } from "../tools/session/endings.ts";
 import { Toolbox } from "../tools/toolbox.ts";
 import type { Trace } from "../trace/trace.ts";
 import { writeReviewBrief } from "./brief/review-brief.ts";

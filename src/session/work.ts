@@ -5,7 +5,7 @@ import { clip } from "../platform/text.ts";
 import { SUITE_PATHS } from "../project/layout.ts";
 import { readFilesAt } from "../repo/state.ts";
 import { Draft } from "../tools/session/draft.ts";
-import { partSchema } from "../tools/session/split-feature.ts";
+import { partSchema } from "../tools/session/endings.ts";
 import { parseSaved } from "../trace/read.ts";
 import { type Ending, withCoder } from "./coder.ts";
 import { offerFromFormat1, passedInFormat1 } from "./format-1.ts";

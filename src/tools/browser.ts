@@ -3,8 +3,8 @@ import { defineTool, type Tool } from "../agent/tool.ts";
 import type { Explorer } from "../checks/explore.ts";
 import { parseSteps } from "../checks/schema.ts";
 import type { Sandbox } from "../workspace/sandbox.ts";
+import type { Preview } from "./app.ts";
 import { keepHead, keepTail } from "./overflow.ts";
-import type { Preview } from "./preview.ts";
 
 export function browserTool(explorer: Explorer, preview: Preview, sandbox: Sandbox): Tool {
   return defineTool({

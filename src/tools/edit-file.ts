@@ -2,9 +2,8 @@ import { isUtf8 } from "node:buffer";
 import { z } from "zod";
 import { defineTool, type Tool } from "../agent/tool.ts";
 import { clip } from "../platform/text.ts";
-import { readBytes, writeText } from "./disk.ts";
+import { type Bounds, readBytes, resolveForWrite, writeText } from "./files.ts";
 import { splitLines } from "./overflow.ts";
-import { type Bounds, resolveForWrite } from "./paths.ts";
 
 const LISTED_MATCHES = 10;
 

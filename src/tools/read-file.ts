@@ -3,9 +3,8 @@ import { imageProblem } from "../agent/images.ts";
 import { defineTool, type Tool, type ToolResult } from "../agent/tool.ts";
 import { clip, decodeText, plural } from "../platform/text.ts";
 import type { Sandbox } from "../workspace/sandbox.ts";
-import { inspect, listEntries, readBytes } from "./disk.ts";
+import { type Bounds, inspect, listEntries, readBytes, resolveForRead } from "./files.ts";
 import { RESULT_BYTES, saveOverflow, splitLines } from "./overflow.ts";
-import { type Bounds, resolveForRead } from "./paths.ts";
 
 /** The first bytes of a PNG and of a JPEG. */
 const IMAGE_MARK = /^(89504e47|ffd8ff)/;

@@ -3,9 +3,8 @@ import { z } from "zod";
 import { defineTool, type Tool } from "../agent/tool.ts";
 import { isInside } from "../platform/paths.ts";
 import { clip } from "../platform/text.ts";
-import { inspect } from "./disk.ts";
+import { type Bounds, inspect, projectPath, resolveForRead } from "./files.ts";
 import { keepHead } from "./overflow.ts";
-import { type Bounds, projectPath, resolveForRead } from "./paths.ts";
 
 const SECONDS = 20;
 const MAX_OUTPUT = 2_000_000;

@@ -1,9 +1,8 @@
 import { extname } from "node:path";
 import { z } from "zod";
 import { defineTool, type Tool } from "../agent/tool.ts";
-import { readBytes } from "./disk.ts";
+import { type Bounds, readBytes, resolveForRead } from "./files.ts";
 import { keepHead } from "./overflow.ts";
-import { type Bounds, resolveForRead } from "./paths.ts";
 
 /** Parsing holds up lha's one thread, and only generated code is larger than this. */
 const MAX_SOURCE_BYTES = 2e6;

@@ -2,9 +2,8 @@ import { existsSync } from "node:fs";
 import { z } from "zod";
 import { defineTool, type Tool } from "../agent/tool.ts";
 import { plural } from "../platform/text.ts";
-import { writeText } from "./disk.ts";
+import { type Bounds, resolveForWrite, writeText } from "./files.ts";
 import { splitLines } from "./overflow.ts";
-import { type Bounds, resolveForWrite } from "./paths.ts";
 
 export function writeFileTool(bounds: Bounds, onChange: () => void): Tool {
   return defineTool({

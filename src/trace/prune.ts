@@ -1,7 +1,7 @@
-import { readdirSync, rmSync, statSync } from "node:fs";
+import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { listTraces, traceFile } from "./read.ts";
-import { endOf } from "./skim.ts";
+import { listFolder } from "../platform/files.ts";
+import { endOf, listTraces, traceFile } from "./read.ts";
 
 /**
  * Deletes traces and their screenshots, oldest first, until the rest fit in `maxMb`. The newest stays, and so does any
@@ -27,5 +27,5 @@ function sizeOf(dir: string): number {
 }
 
 function filesIn(dir: string): string[] {
-  return statSync(dir, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(dir).map((name) => join(dir, name)) : [];
+  return listFolder(dir).map((name) => join(dir, name));
 }

@@ -21,13 +21,13 @@ export interface TraceOptions {
   listener: (event: TraceEvent) => void;
 }
 
+/** About the longest reply. */
+const RESERVE_BYTES = 128 * 1024;
+
 /** An id that sorts by time, and that two machines will not both choose. */
-export function newSessionId(now = new Date()): string {
-  const [day, time] = now
-    .toISOString()
-    .replace(/[-:.Z]/g, "")
-    .split("T");
-  return `${day}-${time}-${randomBytes(2).toString("hex")}`;
+export function newSessionId(): string {
+  const time = new Date().toISOString().replace(/[-:.Z]/g, "");
+  return `${time.replace("T", "-")}-${randomBytes(2).toString("hex")}`;
 }
 
 /** The append-only log of one session, which is also its checkpoint. */
@@ -37,6 +37,7 @@ export class Trace {
   readonly events: TraceEvent[];
   readonly #dir: string;
   readonly #file: string;
+  readonly #reserve: string;
   readonly #options: TraceOptions;
   #bytes: number;
 
@@ -46,6 +47,7 @@ export class Trace {
     this.events = readTrace(tracesDir, session);
     this.#dir = tracesDir;
     this.#file = traceFile(tracesDir, session);
+    this.#reserve = join(tracesDir, ".reserve");
     this.#options = options;
     mkdirSync(dirname(this.#file), { recursive: true });
     this.#bytes = existsSync(this.#file) ? readFileSync(this.#file).lastIndexOf("\n") + 1 : 0;
@@ -70,9 +72,16 @@ export class Trace {
     this.#options.listener(event);
   };
 
-  /** Makes sure that the next reply, or a pause, can be written down. */
+  /** Sets room aside for the next reply or a pause, or throws. A full disk then shows before a reply is paid for. */
   reserveRoom(): void {
-    keepReserve(this.#dir);
+    if (statSync(this.#reserve, { throwIfNoEntry: false })?.size === RESERVE_BYTES) return;
+    try {
+      // Random, since a file system may compress zeros away.
+      writeFileSync(this.#reserve, randomBytes(RESERVE_BYTES));
+    } catch (error) {
+      rmSync(this.#reserve, { force: true });
+      throw error;
+    }
   }
 
   /** For text that is about to be cut: half a secret would no longer be found. */
@@ -104,7 +113,7 @@ export class Trace {
       this.#write(event);
     } catch (error) {
       if (!isDiskFull(error)) throw error;
-      freeReserve(this.#dir);
+      rmSync(this.#reserve, { force: true });
       this.#write(event);
     }
   }
@@ -128,28 +137,4 @@ function maskBlock(block: ReplyBlock, secrets: readonly string[]): ReplyBlock {
   const text = JSON.stringify(block);
   const leaks = secrets.some((secret) => text.includes(JSON.stringify(secret).slice(1, -1)));
   return leaks ? maskSecrets(block, secrets) : block;
-}
-
-/** About the longest reply. */
-const RESERVE_BYTES = 128 * 1024;
-
-/** Sets room on the disk aside, or throws. A full disk then shows before a reply is paid for, and not after. */
-function keepReserve(tracesDir: string): void {
-  const file = reserveFile(tracesDir);
-  if (statSync(file, { throwIfNoEntry: false })?.size === RESERVE_BYTES) return;
-  try {
-    // Random, since a file system may compress zeros away.
-    writeFileSync(file, randomBytes(RESERVE_BYTES));
-  } catch (error) {
-    freeReserve(tracesDir);
-    throw error;
-  }
-}
-
-function freeReserve(tracesDir: string): void {
-  rmSync(reserveFile(tracesDir), { force: true });
-}
-
-function reserveFile(tracesDir: string): string {
-  return join(tracesDir, ".reserve");
 }

@@ -1,5 +1,4 @@
-import { shellWord } from "../platform/shell.ts";
-import { oneLine, plural, printable } from "../platform/text.ts";
+import { oneLine, plural, printable, shellWord } from "../platform/text.ts";
 import { type Colors, paragraphs, table } from "./terminal.ts";
 import { duration, spent } from "./units.ts";
 

@@ -1,8 +1,8 @@
 import type { StatusReport } from "../operations/status.ts";
 import { dollars, oneLine, plural } from "../platform/text.ts";
 import type { SessionRecord } from "../project/records.ts";
+import type { UnfinishedSession } from "../project/spending.ts";
 import { categoriesOf, describeCost, describeCounts, remarksOn, subjectOf } from "../project/summary.ts";
-import type { UnfinishedSession } from "../project/unfinished.ts";
 import { type Colors, paragraphs, table } from "./terminal.ts";
 import { compact, elapsed, spent } from "./units.ts";
 

@@ -3,6 +3,7 @@ import { existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
+import pLimit from "p-limit";
 import { codeOf, LhaError } from "../platform/errors.ts";
 import { type Lock, tryLock } from "../platform/lock.ts";
 import type { Env } from "../platform/settings.ts";
@@ -48,7 +49,7 @@ export class App {
   #fixedPort: Lock | undefined;
   /** Aborted by `close`, which need not wait out the starts that came before it. */
   #closing = new AbortController();
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #enqueue = pLimit(1);
 
   constructor(sandbox: Sandbox, config: AppConfig) {
     this.dir = sandbox.dir;
@@ -190,12 +191,6 @@ export class App {
       });
     const configured = Object.entries(this.#config ? this.#config.env : {});
     return { ...Object.fromEntries(configured.map(([name, value]) => [name, expand(value)])), ...own };
-  }
-
-  #enqueue<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.#queue.then(work);
-    this.#queue = result.catch(() => {});
-    return result;
   }
 }
 

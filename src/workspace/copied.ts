@@ -1,9 +1,8 @@
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
-import { parseDotEnv } from "../platform/dot-env.ts";
 import { LhaError } from "../platform/errors.ts";
 import { isInside } from "../platform/paths.ts";
-import { type Settings, secretsIn } from "../platform/settings.ts";
+import { parseDotEnv, type Settings, secretsIn } from "../platform/settings.ts";
 import { decodeText } from "../platform/text.ts";
 import type { Notify } from "../trace/events.ts";
 import { makeRealFolder, removeTree } from "./folders.ts";

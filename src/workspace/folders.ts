@@ -2,37 +2,26 @@ import { execFileSync } from "node:child_process";
 import { lstatSync, mkdirSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { join, relative, sep } from "node:path";
 
-/** The folders of one checkout. They lie side by side, so that sandboxed code can replace none of them. */
-export interface Area {
-  base: string;
-  /** The clone's root. */
-  tree: string;
-  home: string;
-  /** Downloaded packages. */
-  cache: string;
-  /** What commands see as /tmp. */
-  tmp: string;
-  scratch: string;
-  /** Registry settings, which commands may only read. */
-  config: string;
-  /** One folder for each App. */
-  apps: string;
-  /** Exists from the start of init.sh until it has worked. Left behind, it means that an install may be half done. */
-  unsettled: string;
-}
+export type Area = ReturnType<typeof areaAt>;
 
-export function areaAt(base: string): Area {
-  const at = (name: string): string => join(base, name);
+/** The folders of one checkout. They lie side by side, so that sandboxed code can replace none of them. */
+export function areaAt(base: string) {
   return {
     base,
-    tree: at("project"),
-    home: at("home"),
-    cache: at("cache"),
-    tmp: at("tmp"),
-    scratch: at("scratch"),
-    config: at("config"),
-    apps: at("apps"),
-    unsettled: at("unsettled"),
+    /** The clone's root. */
+    tree: join(base, "project"),
+    home: join(base, "home"),
+    /** Downloaded packages. */
+    cache: join(base, "cache"),
+    /** What commands see as /tmp. */
+    tmp: join(base, "tmp"),
+    scratch: join(base, "scratch"),
+    /** Registry settings, which commands may only read. */
+    config: join(base, "config"),
+    /** One folder for each App. */
+    apps: join(base, "apps"),
+    /** Exists from the start of init.sh until it has worked. Left behind, it means that an install may be half done. */
+    unsettled: join(base, "unsettled"),
   };
 }
 
@@ -64,9 +53,9 @@ export function removeTree(path: string): void {
 }
 
 /** Deletes what a folder holds. The folder stays, since a running sandbox may have it mounted. */
-export function emptyFolder(path: string, keep: readonly string[] = []): void {
+export function emptyFolder(path: string): void {
   makeFolders(path);
-  for (const name of readdirSync(path)) if (!keep.includes(name)) removeTree(join(path, name));
+  for (const name of readdirSync(path)) removeTree(join(path, name));
 }
 
 /** `path` with its links resolved, if it exists and may be reached. */

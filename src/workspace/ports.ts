@@ -2,7 +2,7 @@ import { randomInt } from "node:crypto";
 import { createServer, type RequestListener, type Server } from "node:http";
 import { connect } from "node:net";
 import { codeOf } from "../platform/errors.ts";
-import { closeServer, listenOnLoopback } from "../platform/server.ts";
+import { closeServer, listenOnLoopback } from "../platform/network.ts";
 
 // Below the range from which the system gives ports to outgoing connections and to `listen(0)`.
 const FIRST_PORT = 20_001;

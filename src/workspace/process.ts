@@ -75,12 +75,10 @@ export class SandboxProcess {
     (child.stdio[3] as Writable | undefined)?.end(`${command.replaceAll("\0", "")}\0`);
     child.stderr?.setEncoding("utf8").on("data", (chunk: string) => this.#append(chunk));
 
-    this.#gone = new Promise((resolve) => {
-      child.once("close", () => {
-        this.#alive = false;
-        resolve();
-      });
+    child.once("close", () => {
+      this.#alive = false;
     });
+    this.#gone = new Promise((resolve) => child.once("close", () => resolve()));
     this.exited = new Promise((resolve) => {
       child.once("close", () => resolve());
       child.stdout?.setEncoding("utf8").on("data", (chunk: string) => {

@@ -1,11 +1,10 @@
 import { dirname, join } from "node:path";
 import type { Env, Settings } from "../platform/settings.ts";
-import { shellWord } from "../platform/shell.ts";
+import { shellWord } from "../platform/text.ts";
 import { after } from "../platform/time.ts";
 import { type Confiner, findConfiner } from "./confine/confiner.ts";
-import { folderEnv, inheritedEnv } from "./confine/environment.ts";
+import { folderEnv, inheritedEnv, type Registries, readRegistries, writeRegistries } from "./confine/environment.ts";
 import { type Access, type Policy, policyFor } from "./confine/policy.ts";
-import { type Registries, readRegistries, writeRegistries } from "./confine/registries.ts";
 import { type Area, makeFolders } from "./folders.ts";
 import { SandboxProcess } from "./process.ts";
 

@@ -10,11 +10,10 @@ import {
   symlinkSync,
 } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { isEnvFile } from "../platform/dot-env.ts";
 import { codeOf } from "../platform/errors.ts";
 import { tryGit } from "../platform/git.ts";
 import { isInside } from "../platform/paths.ts";
-import type { Settings } from "../platform/settings.ts";
+import { isEnvFile, type Settings } from "../platform/settings.ts";
 import { DEPENDENCY_FOLDERS, isDependencyPath, isManifest } from "./dependencies.ts";
 import { makeRealFolder, realPath, removeTree } from "./folders.ts";
 

@@ -6,7 +6,7 @@ import { basename, join } from "node:path";
 import { execa } from "execa";
 import { expect, test, vi } from "vitest";
 import { Browser } from "../../src/checks/browser.ts";
-import { locateBrowser } from "../../src/checks/chromium/locate.ts";
+import { locateBrowser } from "../../src/checks/chromium/launch.ts";
 import { bundle } from "../support/bundle.ts";
 import { scratch, scratchEnv, scratchSettings } from "../support/scratch.ts";
 import { openEnvironment } from "./environment.ts";

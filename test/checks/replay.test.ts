@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { needsBrowser, type ReplayOptions, replayChecks } from "../../src/checks/replay.ts";
+import { needsBrowser, type ReplayOptions, replayChecks } from "../../src/checks/run-check.ts";
 import type { Check } from "../../src/checks/schema.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { checkOf, openEnvironment } from "./environment.ts";

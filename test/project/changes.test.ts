@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { estimateRemaining } from "../../src/project/estimate.ts";
 import { setPasses } from "../../src/project/plan/edit.ts";
 import { renderProgress, stateChanges } from "../../src/project/progress.ts";
 import { readProject } from "../../src/project/project.ts";
 import { statusOf } from "../../src/project/state.ts";
+import { estimateRemaining } from "../../src/project/summary.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { type Entry, feature, history, projectOf } from "./fixtures.ts";
 

@@ -1,6 +1,6 @@
 import { type BrowserContextOptions, type Browser as Chromium, chromium } from "playwright-core";
 import { afterAll, expect, onTestFinished } from "vitest";
-import { locateBrowser } from "../../src/checks/chromium/locate.ts";
+import { locateBrowser } from "../../src/checks/chromium/launch.ts";
 import { scratchSettings } from "../support/scratch.ts";
 
 let started: Promise<Chromium> | undefined;

@@ -1,9 +1,13 @@
-import { basename } from "node:path";
+import { renameSync, rmSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
 import type { Browser as Chromium } from "puppeteer-core";
 import { LhaError, messageOf } from "../../platform/errors.ts";
+import { withLock } from "../../platform/lock.ts";
+import { findProgram, isProgram } from "../../platform/programs.ts";
 import { type Settings, secretsIn } from "../../platform/settings.ts";
 import { oneLine } from "../../platform/text.ts";
-import { INSTALL_HINT } from "./locate.ts";
+import type { Notify } from "../../trace/events.ts";
+import { downloadProgress } from "../../trace/notices.ts";
 
 const FLAGS = [
   "--no-startup-window",
@@ -18,6 +22,20 @@ const FLAGS = [
   // A spare renderer serves one context only, so with a context for each check most would be started in vain.
   "--disable-features=SpareRendererForSitePerProcess,BackForwardCache,RenderDocument,PaintHolding",
 ];
+
+/** The headless shell first: it opens a page about four times as fast as a whole browser. */
+const COMMANDS = [
+  "chromium-headless-shell",
+  "chrome-headless-shell",
+  "chromium",
+  "chromium-browser",
+  "google-chrome-stable",
+  "google-chrome",
+];
+const MAC_APPS = ["Chromium", "Google Chrome"].map((name) => `/Applications/${name}.app/Contents/MacOS/${name}`);
+
+const INSTALL_HINT =
+  "Install Chromium or Chrome (on Debian: sudo apt-get install chromium-headless-shell), or set LHA_BROWSER to one.";
 
 /** Chromium talks over a pipe and quits when that closes, so it dies with lha however lha dies. */
 export async function launch(path: string, settings: Settings): Promise<Chromium> {
@@ -45,6 +63,51 @@ export async function launch(path: string, settings: Settings): Promise<Chromium
     throw new LhaError(
       `the browser ${path} did not start: ${oneLine(messageOf(error), 400)}`,
       INSTALL_HINT + confinement,
+    );
+  }
+}
+
+/** The path of the browser to use: LHA_BROWSER, else an installed one, else one downloaded into lha's cache. */
+export async function locateBrowser(settings: Settings, notify: Notify): Promise<string> {
+  const { browser, env } = settings;
+  if (!browser) {
+    const installed = [...COMMANDS.flatMap((name) => findProgram(name, env) ?? []), ...MAC_APPS].find(isProgram);
+    return installed ?? download(settings, notify);
+  }
+  const named = browser.includes("/") ? [resolve(browser)].find(isProgram) : findProgram(browser, env);
+  if (named) return named;
+  throw new LhaError(
+    `LHA_BROWSER is ${browser}, which is not a program that can be run`,
+    "Set it to the path of a Chromium or Chrome, or unset it to let lha find a browser.",
+  );
+}
+
+async function download({ dirs, env }: Settings, notify: Notify): Promise<string> {
+  const { Browser, computeExecutablePath, install } = await import("@puppeteer/browsers");
+  const { PUPPETEER_REVISIONS } = await import("puppeteer-core/internal/revisions.js");
+  const build = { browser: Browser.CHROMEHEADLESSSHELL, buildId: PUPPETEER_REVISIONS["chrome-headless-shell"] };
+  const cacheDir = join(dirs.cache, `browser-${build.buildId}`);
+  // Unpacked beside its place and then moved, so that a download that was killed is never taken for a browser.
+  const partial = `${cacheDir}.partial`;
+  try {
+    const path = computeExecutablePath({ ...build, cacheDir });
+    await withLock(`${cacheDir}.lock`, async () => {
+      if (isProgram(path)) return;
+      for (const folder of [partial, cacheDir]) rmSync(folder, { recursive: true, force: true });
+      const baseUrl = env.PUPPETEER_DOWNLOAD_BASE_URL || undefined;
+      await install({
+        ...build,
+        cacheDir: partial,
+        baseUrl,
+        downloadProgressCallback: downloadProgress("a browser", notify),
+      });
+      renameSync(partial, cacheDir);
+    });
+    return path;
+  } catch (error) {
+    throw new LhaError(
+      `no browser is installed, and downloading one failed: ${oneLine(messageOf(error), 400)}`,
+      INSTALL_HINT,
     );
   }
 }

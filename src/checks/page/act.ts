@@ -1,11 +1,44 @@
 // The page's half of the actions. The mouse and the keyboard themselves are the browser's, driven from outside.
+
 import type { Do } from "../schema.ts";
-import type { Target } from "../target.ts";
+import type { Target } from "../steps.ts";
 import { fromBase64 } from "./capture.ts";
 import { findOne, matcherFor } from "./find.ts";
-import { bringIntoView, type Point, rectOf, scrollerOf } from "./geometry.ts";
-import { type Aim, aimAt, isEnabled, lands, whyUnnoticed } from "./reach.ts";
-import { controlOf, is, isInput, isRendered, labelsOf, Miss, quoted, type Styled, tagOf } from "./tree.ts";
+import {
+  bringIntoView,
+  intersect,
+  openingFor,
+  type Point,
+  pointIn,
+  rectOf,
+  rectsOf,
+  scrollerOf,
+  toLocal,
+} from "./geometry.ts";
+import { layersAt, withSolidPage } from "./layers.ts";
+import { MIN_OPACITY, opacityOf } from "./proof.ts";
+import { whyUnseen } from "./sight.ts";
+import { textOf } from "./text.ts";
+import {
+  boxOf,
+  childrenOf,
+  controlOf,
+  is,
+  isEnabled,
+  isInput,
+  isRendered,
+  isText,
+  labelsOf,
+  lineage,
+  Miss,
+  quoted,
+  type Styled,
+  tagOf,
+} from "./tree.ts";
+
+interface Aim extends Point {
+  element: Element;
+}
 
 const PRESS_EVENTS = [
   "pointerdown",
@@ -18,6 +51,8 @@ const PRESS_EVENTS = [
   "contextmenu",
 ];
 const PICKED = ["color", "date", "datetime-local", "month", "range", "time", "week"];
+const SPOTS = [0.5, 0.25, 0.75, 0.05, 0.95].flatMap((down, _, all) => all.map((across) => [across, down] as const));
+const MIN_SIZE_PX = 2;
 
 let fileInput: Element | undefined;
 let guard: { missed?: boolean; stop: AbortController } | undefined;
@@ -187,4 +222,67 @@ function watchPress(element: Element): void {
 
 function announceChange(field: Element): void {
   for (const type of ["input", "change"]) field.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
+}
+
+/** A point at which the pointer lands on the element, or on a label that stands in for it. */
+function aimAt(element: Element): Aim {
+  if (is(element, "option") && rectsOf(element).length === 0)
+    throw new Miss('it is an option: use "select" on its list');
+  const standIns = isInput(element, "checkbox", "radio", "file") ? labelsOf(element).filter(isRendered) : [];
+  let obstacle: string | undefined;
+  for (const candidate of [element, ...standIns]) {
+    for (const centre of [false, true]) {
+      const found = spotOn(candidate, centre);
+      if (typeof found !== "string") return { ...found, element: candidate };
+      obstacle ??= found;
+    }
+  }
+  throw new Miss(`${tagOf(element)} cannot be reached: it is ${obstacle}`);
+}
+
+/** Why a person would not know to point there, though the pointer would land. */
+async function whyUnnoticed({ element, ...point }: Aim): Promise<string | undefined> {
+  // Pages lay these, transparent, over a drawing of them.
+  const overlaid = isInput(element, "checkbox", "radio", "file", "range", "color") || is(element, "select");
+  if (opacityOf(overlaid ? (element.parentElement ?? element) : element) < MIN_OPACITY) return "transparent";
+  if (overlaid || is(element, "html", "body")) return undefined;
+  if (textOf(element) !== "") return whyUnseen(element);
+  const covers = withSolidPage(() => layersAt(element, point))?.covers ?? [];
+  return covers.some((cover) => !lineage(cover).includes(element)) ? whyUnseen(element) : undefined;
+}
+
+/** Whether a pointer event on `hit` counts as one on `element`. */
+function lands(hit: Element, element: Element): boolean {
+  if (lineage(hit).includes(element) || (controlOf(hit) === element && element !== hit)) return true;
+  // The caption of a button or a link often lets the pointer through to it. So does text in a slot, to its host.
+  const passesOn =
+    hit.matches("button, a, label, summary, [role]") && getComputedStyle(element).pointerEvents === "none";
+  const slotted = hit.shadowRoot !== null && [...hit.childNodes].some((node) => isText(node) && node.assignedSlot);
+  return (passesOn || slotted) && lineage(element).includes(hit);
+}
+
+function spotOn(element: Element, centre: boolean): Point | string {
+  const holder = boxOf(element);
+  const node = holder === element ? element : (childrenOf(element).find((child) => rectsOf(child as Text)[0]) as Text);
+  if (!node || rectsOf(node).length === 0) return "without any size";
+  bringIntoView(node, holder, centre);
+  const opening = openingFor(node, holder);
+  const rects = rectsOf(node).map((rect) => intersect(rect, opening));
+  let obstacle: string | undefined;
+  for (const rect of rects.filter(({ width, height }) => Math.min(width, height) >= MIN_SIZE_PX)) {
+    for (const [across, down] of SPOTS) {
+      const point = pointIn(rect, across, down);
+      const hit = hitAt(point, document);
+      if (hit && lands(hit, holder)) return point;
+      obstacle ??= hit && !lineage(element).includes(hit) ? `covered by ${tagOf(hit)}` : "not taking pointer events";
+    }
+  }
+  return obstacle ?? "off screen, cut off or tiny";
+}
+
+function hitAt(point: Point, root: Document | ShadowRoot): Element | undefined {
+  const { x, y } = toLocal(point, "host" in root ? root.host : root.documentElement);
+  const hit = root.elementFromPoint(x, y) ?? undefined;
+  const inner = hit?.shadowRoot ?? (hit && is(hit, "iframe") ? hit.contentDocument : undefined);
+  return (inner && inner !== root && hit?.getRootNode() === root && hitAt(point, inner)) || hit;
 }

@@ -1,9 +1,7 @@
 import { squeeze } from "../compare.ts";
-import { labelTextsOf, namesOf } from "./names.ts";
-import { isEnabled } from "./reach.ts";
-import { roleOf } from "./roles.ts";
+import { labelTextsOf, namesOf, roleOf } from "./accessibility.ts";
 import { BREAK, contentOf } from "./text.ts";
-import { is, isInput, isRendered, quoted } from "./tree.ts";
+import { is, isEnabled, isInput, isRendered, quoted } from "./tree.ts";
 
 const NAMED_BY_CONTENT =
   /^(button|link|heading|tab|option|menuitem.*|checkbox|radio|switch|img|textbox|searchbox|tooltip)$/;

@@ -1,7 +1,7 @@
 // Settles from styles and hit testing whether a thing can be seen. What stays in doubt goes to pixels.ts.
-import { leastContrast, parseColor } from "./color.ts";
+
 import { bringIntoView, intersect, openingFor, pointIn, rectsOf } from "./geometry.ts";
-import { backdropOf, hasEffects, type Layers, layersAt, withSolidPage } from "./layers.ts";
+import { backdropOf, hasEffects, type Layers, layersAt, leastContrast, parseColor, withSolidPage } from "./layers.ts";
 import { boxOf, is, lineage, styleOf, tagOf } from "./tree.ts";
 
 /** A text node with the element that styles it, or an element by itself. */

@@ -1,17 +1,13 @@
 // The page's half of the expectations.
 
-import type { ValueComparison } from "../compare.ts";
-import { holds } from "../compare.ts";
-import type { BoxName } from "../steps.ts";
-import type { Target } from "../target.ts";
-import { parseColor } from "./color.ts";
-import { findAll, findOne, matcherFor } from "./find.ts";
+import { holds, type ValueComparison } from "../compare.ts";
+import type { BoxName, Target } from "../steps.ts";
+import { findAll, findOne, matcherFor, summaryOf } from "./find.ts";
 import { rectOf } from "./geometry.ts";
-import { summaryOf } from "./nearest.ts";
-import { isEnabled } from "./reach.ts";
+import { parseColor } from "./layers.ts";
 import { readSeen, type VisibleText, whyUnseen } from "./sight.ts";
 import { readingsOf, runsOf, textOf } from "./text.ts";
-import { controlOf, frameOf, is, isInput, Miss, styleOf, tagOf } from "./tree.ts";
+import { controlOf, frameOf, is, isEnabled, isInput, Miss, styleOf, tagOf } from "./tree.ts";
 
 export async function assertVisible(target: Target): Promise<void> {
   const element = findOne(target);

@@ -79,6 +79,11 @@ export function isRendered(element: Element): boolean {
   return styleOf(element).visibility === "visible" && boxOf(element).checkVisibility() && (!frame || isRendered(frame));
 }
 
+export function isEnabled(element: Element): boolean {
+  const stopped = (next: Element): boolean => next.ariaDisabled === "true" || next.matches(":disabled:not(fieldset)");
+  return !lineage(controlOf(element)).some(stopped);
+}
+
 /** The control that a label stands for, or else the element itself. */
 export function controlOf(element: Element): Element {
   if (is(element, "input", "select", "textarea", "button", "a")) return element;

@@ -1,8 +1,7 @@
 import { readFileSync } from "node:fs";
 import { stripVTControlCharacters } from "node:util";
 import { clipStart, plural } from "../../platform/text.ts";
-import type { ValueComparison } from "../compare.ts";
-import { compares, holds, OPERATORS, squeeze, valueToSave } from "../compare.ts";
+import { compares, holds, OPERATORS, squeeze, type ValueComparison, valueToSave } from "../compare.ts";
 import { quote, wantsTrue } from "../describe.ts";
 import { StepFailure } from "../result.ts";
 import type { Expect, Expectation } from "../schema.ts";

@@ -1,14 +1,13 @@
 import { randomInt } from "node:crypto";
 import { LhaError, messageOf } from "../../platform/errors.ts";
+import { clip } from "../../platform/text.ts";
 import { describeStep } from "../describe.ts";
-import type { PlacedStep, PlainStep } from "../expand.ts";
 import { StepFailure } from "../result.ts";
+import type { PlacedStep, PlainStep } from "../suite.ts";
 import { eventually, TimedOut, within } from "../waiting.ts";
-import { act } from "./actions.ts";
+import { act, flush } from "./actions.ts";
 import { expect } from "./expectations.ts";
-import { flush } from "./page.ts";
-import { assertSound, type CheckEnvironment, PageFault, type PlayState, StepScope } from "./scope.ts";
-import { User } from "./user.ts";
+import { type CheckEnvironment, faultIn, PageFault, type PlayState, StepScope, User } from "./scope.ts";
 
 /** Why a list of steps ended early. */
 export interface FailedStep {
@@ -22,6 +21,7 @@ export interface FailedStep {
 const FIRST_USER = "main";
 const GRACE_MS = 7000;
 const SLOW_STEP_MS = 60_000;
+const EVIDENCE_MS = 10_000;
 const NAVIGATIONS = ["goto", "reload", "back"];
 const NO_PAGE = ["restart_app", "request", "run", "stub", "response", "output", "received"];
 
@@ -54,7 +54,7 @@ export class Player {
         const scope = new StepScope(environment, this.state, user, done.signal, step.timeout_ms);
         await this.#take(step, scope, environment.graceMs);
         if (index === steps.length - 1) await this.#flushAll(done.signal);
-        assertSound(this.state);
+        scope.assertSound();
       } catch (error) {
         environment.signal?.throwIfAborted();
         const { result, reason, hung } = this.#explain(error);
@@ -72,7 +72,7 @@ export class Player {
   }
 
   async #take(step: PlainStep, scope: StepScope, graceMs = GRACE_MS): Promise<void> {
-    const work = (): Promise<void> => ("do" in step ? act(step, scope) : expect(step, scope));
+    const work = (): Promise<void> => ("do" in step ? act(step.do, step, scope) : expect(step, scope));
     if (!needsPage(step)) return work();
     // Starting, or even downloading, the browser is not the page's time.
     await scope.context();
@@ -119,12 +119,7 @@ export class Player {
 
   /** A fault in a page comes first, since a step that then fails is only its consequence. */
   #explain(thrown: unknown): { result: FailedStep["result"]; reason: string; hung: boolean } {
-    let error = thrown;
-    try {
-      assertSound(this.state);
-    } catch (fault) {
-      error = fault;
-    }
+    const error = faultIn(this.state) ?? thrown;
     if (this.current?.context?.log.crashed) return { result: "error", reason: "the page crashed", hung: true };
     const hung = thrown instanceof TimedOut;
     if (error instanceof TimedOut) return { result: "fail", reason: "the page has stopped responding", hung };
@@ -165,4 +160,40 @@ export function substitute<T>(value: T, variables: ReadonlyMap<string, string>, 
       throw new StepFailure(`no earlier step saved {{${name}}}. For the braces themselves, write \\\\{{`);
     return key === "matches" || key === "pick" ? found.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") : found;
   }) as T;
+}
+
+/** The console errors and failed requests of every user, as sections of text. Each is given once. */
+export function takePageErrors({ state: { users } }: Player): string[] {
+  const gather = (list: "consoleErrors" | "failedRequests"): string[] =>
+    [...users.values()].flatMap(({ name, context }) =>
+      (context?.log[list].splice(0) ?? []).map((line) => (users.size > 1 ? `${name}: ${line}` : line)),
+    );
+  return [
+    section("Console errors", clip(gather("consoleErrors").join("\n"), 1200)),
+    section("Failed requests", clip(gather("failedRequests").join("\n"), 800)),
+  ];
+}
+
+/** The accessibility tree of the page that was used last, if it can still tell. */
+export async function outlineOf(player: Player, maxBytes: number): Promise<string> {
+  const outline = await tolerantly(async () => (await player.current?.tab())?.call("outline"));
+  const whose = player.state.users.size > 1 ? ` of ${player.current?.name}` : "";
+  return section(`The page${whose}`, clip(outline ?? "", maxBytes));
+}
+
+export function screenshotOf(player: Player): Promise<Uint8Array | undefined> {
+  return tolerantly(async () => {
+    const tab = await player.current?.tab();
+    await tab?.call("restAnimations").catch(() => {});
+    return tab?.screenshot();
+  });
+}
+
+export function section(title: string, text: string): string {
+  return text.trim() && `${title}:\n${text.trimEnd().replace(/^/gm, "  ")}`;
+}
+
+/** Evidence that cannot be had is left out: the failure itself has been found already. */
+function tolerantly<T>(work: () => Promise<T>): Promise<T | undefined> {
+  return within(EVIDENCE_MS, work()).catch(() => undefined);
 }

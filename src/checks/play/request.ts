@@ -4,8 +4,7 @@ import { addressOf, isInApp } from "../address.ts";
 import { methodOf } from "../describe.ts";
 import { StepFailure } from "../result.ts";
 import type { Do } from "../schema.ts";
-import type { HttpResponse, StepScope } from "./scope.ts";
-import { cookiesIn } from "./user.ts";
+import { cookiesIn, type HttpResponse, type StepScope } from "./scope.ts";
 
 const MAX_REDIRECTS = 10;
 const MAX_BODY_BYTES = 10e6;

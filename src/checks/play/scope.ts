@@ -1,12 +1,12 @@
+import type { Response } from "undici";
 import type { App } from "../../workspace/app.ts";
 import type { RunResult } from "../../workspace/sandbox.ts";
 import type { Browser } from "../browser.ts";
 import type { Context } from "../chromium/context.ts";
 import type { Tab } from "../chromium/tab.ts";
-import type { Flows } from "../expand.ts";
 import type { CheckResult } from "../result.ts";
+import type { Flows } from "../suite.ts";
 import type { WaitOptions } from "../waiting.ts";
-import type { User } from "./user.ts";
 
 /** What checks run on. */
 export interface CheckEnvironment {
@@ -82,15 +82,93 @@ export class StepScope implements WaitOptions {
     for (const { context } of this.state.users.values()) await context?.log.quiet();
   }
 
-  readonly assertSound = (): void => assertSound(this.state);
+  readonly assertSound = (): void => {
+    const fault = faultIn(this.state);
+    if (fault) throw fault;
+  };
 }
 
 /** Something in a page fails the check, whatever the step was about. Waiting does not mend it. */
 export class PageFault extends Error {}
 
-export function assertSound({ users }: PlayState): void {
+export function faultIn({ users }: PlayState): PageFault | undefined {
   for (const { name, context } of users.values()) {
     const fault = context?.log.fault;
-    if (fault) throw new PageFault(users.size > 1 ? `for the user ${name}, ${fault}` : fault);
+    if (fault) return new PageFault(users.size > 1 ? `for the user ${name}, ${fault}` : fault);
   }
+  return undefined;
+}
+
+interface Cookie {
+  name: string;
+  value: string;
+  path: string;
+  httpOnly: boolean;
+  /** Seconds since 1970. */
+  expires?: number;
+}
+
+/** One person in a check. They get a browser context with their first step on a page. */
+export class User {
+  readonly name: string;
+  /** Has been sent to a page of the app. */
+  arrived = false;
+  context: Context | undefined;
+  /** Holds the cookies while there is no browser context: a check of an API starts no browser. */
+  readonly #jar = new Map<string, Cookie>();
+  #closed = false;
+
+  constructor(name: string) {
+    this.name = name;
+  }
+
+  async enter(browser: Browser, origin: string): Promise<Context> {
+    if (!this.context) {
+      const context = await browser.newContext();
+      if (this.#closed) await context.close();
+      this.context = context;
+      await context.setCookies(this.#liveCookies().map((cookie) => ({ ...cookie, url: origin })));
+    }
+    this.context.origin = origin;
+    return this.context;
+  }
+
+  tab(): Promise<Tab> | undefined {
+    return this.arrived ? this.context?.tab() : undefined;
+  }
+
+  /** The Cookie header for a request by this user. */
+  async cookiesFor(url: URL): Promise<string> {
+    const own = (await this.context?.cookies())?.filter(({ domain }) => domain.replace(/^\./, "") === url.hostname);
+    const cookies = (own ?? this.#liveCookies()).filter(({ path }) => url.pathname.startsWith(path));
+    return cookies.map(({ name, value }) => `${name}=${value}`).join("; ");
+  }
+
+  async keepCookies(cookies: Cookie[], url: URL): Promise<void> {
+    for (const cookie of cookies) this.#jar.set(`${cookie.name} ${cookie.path}`, cookie);
+    await this.context?.setCookies(cookies.map((cookie) => ({ ...cookie, url: url.origin })));
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.context?.close();
+  }
+
+  #liveCookies(): Cookie[] {
+    return [...this.#jar.values()].filter(({ expires }) => expires === undefined || expires > Date.now() / 1000);
+  }
+}
+
+export async function cookiesIn(response: Response, url: URL): Promise<Cookie[]> {
+  if (!response.headers.has("set-cookie")) return [];
+  const { parseCookie } = await import("undici");
+  return response.headers.getSetCookie().flatMap((header) => {
+    const cookie = parseCookie(header);
+    if (!cookie) return [];
+    const { name, value, path, httpOnly = false, maxAge, expires } = cookie;
+    const end = maxAge === undefined ? expires && Number(expires) : Date.now() + maxAge * 1000;
+    // The protocol takes a time of 0 to mean no time at all.
+    const seconds = end === undefined || Number.isNaN(end) ? undefined : Math.max(1, Math.floor(end / 1000));
+    return [{ name, value, httpOnly, path: path ?? (url.pathname.replace(/\/[^/]*$/, "") || "/"), expires: seconds }];
+  });
 }

@@ -5,7 +5,7 @@ import { serveRecording } from "../../model-server/recording.ts";
 import { git } from "../../platform/git.ts";
 import { formatJson } from "../../platform/json.ts";
 import { packagePath, readTemplate } from "../../platform/paths.ts";
-import { shellWord } from "../../platform/shell.ts";
+import { shellWord } from "../../platform/text.ts";
 import { CONFIG_FORMAT } from "../../project/config.ts";
 import { FILES } from "../../project/layout.ts";
 import { addExamples, type Define } from "../command.ts";

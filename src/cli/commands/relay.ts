@@ -9,8 +9,7 @@ import { REPLY_FORMAT } from "../../model-server/reply-format.ts";
 import { Exit, type ExitCode, LhaError } from "../../platform/errors.ts";
 import { decodeUserText } from "../../platform/files.ts";
 import { lockOwner, tryLock } from "../../platform/lock.ts";
-import { shellWord } from "../../platform/shell.ts";
-import { printable } from "../../platform/text.ts";
+import { printable, shellWord } from "../../platform/text.ts";
 import { addExamples, type Define, portNumber, positiveNumber } from "../command.ts";
 import { abortOnSignals } from "../interrupts.ts";
 

@@ -1,12 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { networkFault } from "../../platform/download.ts";
 import { LhaError } from "../../platform/errors.ts";
-import { proxiedFetch } from "../../platform/network.ts";
+import { networkFault, proxiedFetch } from "../../platform/network.ts";
 import { withoutLogin } from "../../platform/secrets.ts";
 import type { Env } from "../../platform/settings.ts";
 import { oneLine } from "../../platform/text.ts";
-import type { EmbedderConfig } from "../../project/memory-config.ts";
+import type { EmbedderConfig } from "../../project/config.ts";
 import { digest } from "../digest.ts";
 import type { BackendContext } from "../install.ts";
 import type { Embedder } from "./embedder.ts";

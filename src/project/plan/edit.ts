@@ -3,18 +3,11 @@ import type { Node } from "jsonc-parser";
 import { LhaError } from "../../platform/errors.ts";
 import { parseJsonTree } from "../../platform/json.ts";
 import { FILES } from "../layout.ts";
-import { idsAfter } from "./ids.ts";
 import { endOf, type Member, membersOf, pieceOf, print, styleOf } from "./json-text.ts";
 import type { Feature, Plan } from "./plan.ts";
-import { DEFAULT_CATEGORY, findPlanFault, MAX_FEATURES, MAX_PLAN_BYTES, tooManyFeatures } from "./rules.ts";
+import { DEFAULT_CATEGORY, findPlanFault, idsAfter, MAX_FEATURES, MAX_PLAN_BYTES, tooManyFeatures } from "./rules.ts";
 
-export interface NewFeature {
-  id: string;
-  category: string;
-  description: string;
-  steps: string[];
-  depends_on?: string[];
-}
+type NewFeature = Pick<Feature, "id" | "category" | "description" | "steps"> & { depends_on?: string[] };
 
 // Each edit splices the text and leaves every other byte alone, so a diff shows only what changed.
 

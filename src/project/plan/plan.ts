@@ -6,8 +6,7 @@ import { faultAt, type JsonSource, jsonFault, parseStrictJson } from "../../plat
 import { FILES, type ProjectFiles, readProjectText } from "../layout.ts";
 import { readCheckIds, readRecords } from "../records.ts";
 import { convertPlan } from "./convert.ts";
-import { meaningOf } from "./fields.ts";
-import { usedIds } from "./ids.ts";
+import { meaningOf } from "./find.ts";
 import {
   DEFAULT_CATEGORY,
   type Feature,
@@ -15,6 +14,7 @@ import {
   MAX_FEATURES,
   MAX_PLAN_BYTES,
   tooManyFeatures,
+  usedIds,
 } from "./rules.ts";
 
 export type { Feature };

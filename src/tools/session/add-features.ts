@@ -3,8 +3,8 @@ import { defineTool, type Tool } from "../../agent/tool.ts";
 import type { Check } from "../../checks/schema.ts";
 import { nextIds } from "../../project/plan/edit.ts";
 import type { Plan } from "../../project/plan/plan.ts";
-import { stepsField, toCheck } from "./check-input.ts";
 import type { Addition, Draft } from "./draft.ts";
+import { stepsField, toCheck } from "./proposals.ts";
 
 export interface AdditionRules {
   /** The plan that is being extended. */

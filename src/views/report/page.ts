@@ -6,7 +6,7 @@ import { packageVersion, readTemplate } from "../../platform/paths.ts";
 import type { Settings } from "../../platform/settings.ts";
 import { oneLine } from "../../platform/text.ts";
 import { FILES } from "../../project/layout.ts";
-import { findUnfinished, totalSpend } from "../../project/unfinished.ts";
+import { findUnfinished, totalSpend } from "../../project/spending.ts";
 import { featureFilters, featureRows, flows, gallery, shotsOf } from "./features.ts";
 import { type Html, html, type ListRow, time, verbatim } from "./html.ts";
 import { categories, headline, progress } from "./overview.ts";

@@ -3,10 +3,10 @@ import { LhaError } from "../../platform/errors.ts";
 import { type Commit, readLog } from "../../platform/git-log.ts";
 import { maskSecrets } from "../../platform/secrets.ts";
 import type { Settings } from "../../platform/settings.ts";
-import { estimateRemaining } from "../../project/estimate.ts";
 import { type Project, readProject } from "../../project/project.ts";
 import type { SessionRecord } from "../../project/records.ts";
 import { type Status, statusOf } from "../../project/state.ts";
+import { estimateRemaining } from "../../project/summary.ts";
 
 const MAX_COMMITS = 20_000;
 /** Older sessions still count in the totals and charts, and show among their feature's attempts. */

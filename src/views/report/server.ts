@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage, type Server } from "node:http";
 import pLimit from "p-limit";
 import type { Endpoint } from "../../model-server/endpoint.ts";
 import { codeOf, LhaError, messageOf } from "../../platform/errors.ts";
-import { closeServer, listenOnLoopback } from "../../platform/server.ts";
+import { closeServer, listenOnLoopback } from "../../platform/network.ts";
 import { type Content, type ContentSource, renderPage, renderRow } from "./page.ts";
 
 /** Any port will do: an SSH tunnel may bring the page to another. A name that merely resolves to loopback will not. */

@@ -1,7 +1,7 @@
 import { oneLine, plural } from "../../platform/text.ts";
 import type { SessionRecord } from "../../project/records.ts";
+import type { UnfinishedSession } from "../../project/spending.ts";
 import { subjectOf } from "../../project/summary.ts";
-import type { UnfinishedSession } from "../../project/unfinished.ts";
 import type { Spend } from "../../trace/spend.ts";
 import { elapsed, spent, tokens } from "../units.ts";
 import { anchor, badge, block, type Html, html, items, type ListRow, prose, resultBlocks, time } from "./html.ts";

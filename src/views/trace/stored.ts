@@ -3,8 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { LhaError } from "../../platform/errors.ts";
 import { dollars, oneLine } from "../../platform/text.ts";
 import type { TraceEvent } from "../../trace/events.ts";
-import { listTraces, readTrace, traceFile } from "../../trace/read.ts";
-import { endOf, startOf } from "../../trace/skim.ts";
+import { endOf, listTraces, readTrace, startOf, traceFile } from "../../trace/read.ts";
 import { titleOf } from "../activity.ts";
 
 const POLL_MS = 250;

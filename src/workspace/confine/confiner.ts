@@ -2,12 +2,11 @@ import { execFile } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { promisify } from "node:util";
 import { LhaError, messageOf } from "../../platform/errors.ts";
+import { isInside } from "../../platform/paths.ts";
 import { findProgram } from "../../platform/programs.ts";
 import type { Settings } from "../../platform/settings.ts";
 import { oneLine } from "../../platform/text.ts";
-import { bubblewrapArgs, isolationArgs } from "./bubblewrap.ts";
 import type { Access, Policy } from "./policy.ts";
-import { seatbeltArgs } from "./seatbelt.ts";
 
 /** The operating system's means of confining a command. */
 export interface Confiner {
@@ -58,4 +57,90 @@ function remedy(cause: string): string {
   if (isRestricted || /uid map/.test(cause))
     return `${apparmor}\nTo make that last, put the setting in /etc/sysctl.d/.`;
   return `bubblewrap needs user namespaces, which most containers forbid: check \`sysctl user.max_user_namespaces\`.\n${apparmor}`;
+}
+
+interface Mount {
+  kind: "hide" | "blank" | "read" | "write";
+  path: string;
+}
+
+const MOUNT_ARGS: Record<Mount["kind"], (path: string) => string[]> = {
+  hide: (path) => ["--tmpfs", path],
+  blank: (path) => ["--dev-bind", "/dev/null", path],
+  read: (path) => ["--ro-bind-try", path, path],
+  write: (path) => ["--bind", path, path],
+};
+
+const NOBODY = "65534";
+/** Programs expect to write here. What they write ends with the command. */
+const THROWAWAY = ["/run", "/var/tmp"];
+
+/** The namespaces of every sandbox. The network is shared: installs need it, and the browser must reach the app. */
+function isolationArgs(): string[] {
+  // PostgreSQL and others refuse to run as root, and tar would try to change owners.
+  const user = process.getuid?.() === 0 ? ["--uid", NOBODY, "--gid", NOBODY] : [];
+  return [
+    ...["--unshare-user", ...user, "--cap-drop", "ALL", "--unshare-ipc"],
+    ...["--unshare-pid", "--as-pid-1", "--die-with-parent", "--new-session"],
+    ...["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"],
+  ];
+}
+
+function bubblewrapArgs(policy: Policy, access: Access): string[] {
+  const mounts = neededMounts(policy, access);
+  const sealed = mounts.filter(({ kind, path }) => kind === "hide" && !THROWAWAY.includes(path));
+  return [
+    ...isolationArgs(),
+    ...["--bind", access.tmp, "/tmp"],
+    ...mounts.flatMap(({ kind, path }) => MOUNT_ARGS[kind](path)),
+    ...sealed.flatMap(({ path }) => ["--remount-ro", path]),
+  ];
+}
+
+/** Outermost first, and without those that would change nothing: each mount adds to the start of every command. */
+function neededMounts(policy: Policy, access: Access): Mount[] {
+  const as = (kind: Mount["kind"], paths: string[]): Mount[] => paths.map((path) => ({ kind, path }));
+  const shown = [...as("read", [...policy.readable, ...access.readable]), ...as("write", access.writable)];
+  // /tmp is writable, so a way through it is made of mounts, which no command can swap for a link.
+  const throughTmp = shown.flatMap(({ path }) => /^\/tmp\/[^/]+(?=\/)/.exec(path) ?? []);
+  const wanted = [...as("hide", [...policy.hidden, ...throughTmp]), ...as("blank", policy.blanked), ...shown];
+
+  const mounts: Mount[] = [];
+  for (const mount of wanted.sort((a, b) => a.path.length - b.path.length)) {
+    const around = mounts.findLast(({ path }) => isInside(path, mount.path))?.kind;
+    const inTmp = !around && isInside("/tmp", mount.path);
+    const outer = around ?? (inTmp ? "hide" : "read");
+    const isNeeded = mount.kind === "blank" ? outer !== "hide" : mount.kind !== outer;
+    if (isNeeded || (inTmp && throughTmp.includes(mount.path))) mounts.push(mount);
+  }
+  return mounts;
+}
+
+/** Arguments for macOS's `sandbox-exec`. This has never been run on macOS. */
+function seatbeltArgs(policy: Policy, access: Access): string[] {
+  const rule = (text: string, paths: string[]) =>
+    paths.map((path) => ({
+      depth: path.length,
+      text: text.replace("PATH", () => `(subpath ${JSON.stringify(path)})`),
+    }));
+  const rules = [
+    ...rule("(deny file-read-data file-write* PATH)", [...policy.hidden, ...policy.blanked]),
+    ...rule("(deny network-outbound (remote unix-socket PATH))", policy.hidden),
+    ...rule("(allow file-read-data PATH)", [...policy.readable, ...access.readable]),
+    ...rule("(deny file-write* PATH)", access.readable),
+    ...rule("(allow file-read-data file-write* PATH)", [...access.writable, access.tmp]),
+    ...rule("(allow network-outbound (remote unix-socket PATH))", [...access.writable, access.tmp]),
+  ];
+  const profile = [
+    "(version 1)",
+    "(allow default)",
+    "(deny file-write* appleevent-send signal)",
+    "(allow signal (target same-sandbox))",
+    '(allow file-write* (subpath "/dev"))',
+    '(deny mach-lookup (global-name "com.apple.SecurityServer"))',
+    // The last rule that matches decides, so the deepest comes last.
+    ...rules.sort((a, b) => a.depth - b.depth).map(({ text }) => text),
+    '(allow network-outbound (remote unix-socket (path-literal "/private/var/run/mDNSResponder")))',
+  ];
+  return ["-p", profile.join("\n")];
 }

@@ -10,7 +10,7 @@ import { explainJargon } from "../../../src/memory/embedder/jargon.ts";
 import { modelFiles } from "../../../src/memory/embedder/onnx.ts";
 import { probeEmbedder } from "../../../src/memory/probe.ts";
 import { readSettings } from "../../../src/platform/settings.ts";
-import { memoryConfigSchema } from "../../../src/project/memory-config.ts";
+import { memoryConfigSchema } from "../../../src/project/config.ts";
 import { scratch, scratchEnv, scratchSettings } from "../../support/scratch.ts";
 import { closeAll, contextOf, embeddingService, serve } from "../support.ts";
 
