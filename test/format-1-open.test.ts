@@ -3,11 +3,11 @@
 import { join } from "node:path";
 import { execaSync } from "execa";
 import { expect, test } from "vitest";
+import { scripted, statusJson } from "./operations/support.ts";
 import { buildAtOnce } from "./support/cheap-project.ts";
 import { userGit } from "./support/lha.ts";
-import { APPROVE, passesOf, readText, SUBMIT, statusJson } from "./support/project.ts";
+import { APPROVE, passesOf, readText, SUBMIT } from "./support/project.ts";
 import { scratch } from "./support/scratch.ts";
-import { scripted } from "./support/sessions.ts";
 import { call, type Script } from "./support/stand-in.ts";
 
 test("a session that was paused in mid-work goes on from its last reply", async () => {

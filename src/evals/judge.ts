@@ -52,6 +52,7 @@ export function judgeRun(
     const config = parseConfig({ name: "the run's config", text: formatJson(results.setup.config ?? {}) });
     const limits = { ...config.limits, project_usd: results.judge_usd + options.budget, session_steps: MAX_STEPS };
     const shared = { model: new Model(settings, config), stop, contextTokens: 200_000 };
+    shared.model.assertPriced(judge.model, "the judge's budget");
     const judgeDir = join(run.dir, "judge");
     const warn = (message: string): void => notify({ type: "warning", message });
 

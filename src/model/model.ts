@@ -4,6 +4,7 @@ import { proxiedFetch } from "../platform/network.ts";
 import type { ApiAccess, Settings } from "../platform/settings.ts";
 import { awakeMs } from "../platform/time.ts";
 import type { Config } from "../project/config.ts";
+import { NO_SPEND } from "../trace/spend.ts";
 import { type Extra, type Fault, faultOf, notTheApi, outageError } from "./faults.ts";
 import { type BilledUsage, costOf } from "./prices.ts";
 import { type ModelReply, ReplyBuilder, wholeMessage } from "./stream.ts";
@@ -89,6 +90,16 @@ export class Model {
 
   costOf(model: string, usage: BilledUsage): number | null {
     return costOf(model, usage, this.#config.prices);
+  }
+
+  /** Refuses a model on which `limit`, which is in dollars, could not hold. */
+  assertPriced(model: string, limit: string): void {
+    if (this.costOf(model, { ...NO_SPEND.usage, cache_write_1h: 0 }) !== null) return;
+    const entry = JSON.stringify({ prices: { [model]: { input: 1, output: 5 } } });
+    throw new LhaError(
+      `${limit} cannot hold, because lha knows no price for the model ${JSON.stringify(model)}`,
+      `Nothing was sent to it. Give its dollars for a million tokens under prices in the config, as in ${entry}`,
+    );
   }
 
   windowOf(model: string): number {

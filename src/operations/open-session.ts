@@ -5,10 +5,9 @@ import { failsBefore } from "../gate/own-check.ts";
 import { type Criteria, criteriaOf, imageOf, RULES, type RuleResult, type Verdict } from "../gate/verdict.ts";
 import type { SessionReport } from "../landing/records.ts";
 import type { UnfinishedCode } from "../landing/unfinished.ts";
-import { LhaError } from "../platform/errors.ts";
-import { clip, oneLine } from "../platform/text.ts";
+import { clip } from "../platform/text.ts";
 import { type Config, readConfig, readStatedLimits } from "../project/config.ts";
-import { FILES, type ProjectFiles } from "../project/layout.ts";
+import type { ProjectFiles } from "../project/layout.ts";
 import { readRecords } from "../project/records.ts";
 import type { Repository } from "../repo/repository.ts";
 import { jobCheckpoint, REJECTED } from "../session/checkpoints.ts";
@@ -17,7 +16,7 @@ import { reviewer } from "../session/reviewer.ts";
 import { Roles } from "../session/roles.ts";
 import type { Session } from "../session/session.ts";
 import { unfinishedCode } from "../session/workspace.ts";
-import { NO_SPEND, spendOf } from "../trace/spend.ts";
+import { spendOf } from "../trace/spend.ts";
 import { Trace } from "../trace/trace.ts";
 import { copyCommit } from "../workspace/clone.ts";
 import type { Workspace } from "../workspace/workspace.ts";
@@ -107,7 +106,8 @@ export class OpenSession {
     emit({ type: "gate_finished", ok: verdict.passed, ms: Math.round(performance.now() - start) });
 
     if (verdict.complete) this.#runtime.verified.add(verdict.candidate);
-    const excused = verdict.passed ? verdict.rules.flatMap(({ excused = [] }) => excused) : [];
+    const isKnown = "failingTests" in this.job && this.job.failingTests?.length;
+    const excused = verdict.passed && !isKnown ? verdict.rules.flatMap(({ excused = [] }) => excused) : [];
     for (const { evidence } of excused.filter(({ kind }) => kind === "command")) {
       emit({ type: "warning", message: `This test command guards nothing until it passes. ${evidence}` });
     }
@@ -147,15 +147,9 @@ export function assertPriced(runtime: Runtime, files: ProjectFiles, role: string
   ].find(Boolean);
   if (!limit) return;
   const config = readConfig(files);
-  const nothing = { ...NO_SPEND.usage, cache_write_1h: 0 };
-  const models = new Roles(files, config, runtime.settings.model).modelsOf(role);
-  const model = models.find((name) => runtime.model(config).costOf(name, nothing) === null);
-  if (model === undefined) return;
-  const entry = JSON.stringify({ prices: { [model]: { input: 1, output: 5 } } });
-  throw new LhaError(
-    `${limit} cannot hold, because lha knows no price for the model "${oneLine(model)}"`,
-    `Nothing was sent to it. Give its dollars for a million tokens under prices in ${FILES.config}, as in ${entry}, or limit tokens instead.`,
-  );
+  for (const name of new Roles(files, config, runtime.settings.model).modelsOf(role)) {
+    runtime.model(config).assertPriced(name, limit);
+  }
 }
 
 function announce(trace: Trace, job: Job): void {

@@ -15,7 +15,7 @@ import { scratchSettings, writeFiles } from "../support/scratch.ts";
 export const SECRET = "dummy-deploy-secret-1234";
 export const approve: Review = async () => ({ ok: true, detail: "Fine." });
 /** Saves the wait for a check's time-out, where a case is not about rule 1. */
-export const FAILED_BEFORE = [{ rule: 1 as const, ok: true, detail: "Seen before.", ms: 0 }];
+const FAILED_BEFORE = [{ rule: 1 as const, ok: true, detail: "Seen before.", ms: 0 }];
 
 const settings = scratchSettings();
 const browser = new Browser(settings, () => {});

@@ -8,6 +8,9 @@ import { LhaProcess } from "./lha-process.ts";
 import { Repository } from "./repository.ts";
 import { firstFiles } from "./shelf.ts";
 
+/** Between them, these find each of the faults that bench/invariants-mutants.bench.ts plants. */
+export const TESTED_SEEDS = [2, 28, 39];
+
 /** Plays one history after another, each on a new copy of the project. `dist` is the build of lha to try. */
 export async function startPlayer(dist = join(import.meta.dirname, "../../dist")) {
   const root = scratch();

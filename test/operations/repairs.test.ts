@@ -68,7 +68,7 @@ test("bearings run the test commands, and one that a person broke is named to th
   const dir = makeProject({ features: 1, config: { test: ["echo 2 of 3 failed; exit 3"] } });
   const { run, model } = await scripted(coder((id) => build(id)));
   const { exitCode, stderr } = await run(dir, "code");
-  expect([exitCode, stderr]).toEqual([0, expect.stringMatching(/guards nothing.*exited with 3.*F001: /s)]);
+  expect([exitCode, stderr]).toEqual([0, expect.stringMatching(/guards nothing.*exited with 3.*F001 The shelf/s)]);
   expect(model.requests[0].brief).toMatch(/fail already.*2 of 3 failed/s);
   expect(model.requests[1].brief).toContain("did not pass before it either");
 });
