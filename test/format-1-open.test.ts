@@ -8,6 +8,7 @@ import { buildAtOnce } from "./support/cheap-project.ts";
 import { userGit } from "./support/lha.ts";
 import { APPROVE, passesOf, readText, SUBMIT } from "./support/project.ts";
 import { scratch } from "./support/scratch.ts";
+import { sharedLite } from "./support/sessions.ts";
 import { call, type Script } from "./support/stand-in.ts";
 
 test("a session that was paused in mid-work goes on from its last reply", async () => {
@@ -77,7 +78,7 @@ async function open(name: string, script: Script = buildAtOnce) {
   const archive = join(import.meta.dirname, "fixtures/format-1-open.tar.gz");
   const dir = join(scratch(), name);
   execaSync("tar", ["--no-same-owner", "-xzf", archive, "-C", join(dir, ".."), name]);
-  const { model, run } = await scripted(script);
+  const { model, run } = await scripted(script, await sharedLite());
   return {
     dir,
     model,

@@ -2,16 +2,17 @@
 import { cpSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { scripted, statusJson } from "./operations/support.ts";
 import { commitAll, userGit } from "./support/lha.ts";
-import { readText, statusJson } from "./support/project.ts";
+import { honest, readText } from "./support/project.ts";
 import { scratch } from "./support/scratch.ts";
-import { scripted } from "./support/sessions.ts";
+import { sharedLite } from "./support/sessions.ts";
 
 async function openFixture() {
   const dir = scratch();
   cpSync(join(import.meta.dirname, "fixtures/format-1"), dir, { recursive: true });
   commitAll(dir);
-  return { dir, ...(await scripted()) };
+  return { dir, ...(await scripted(honest, await sharedLite())) };
 }
 
 test("its states, spend, checks, traces and report are read, and nothing is changed", async () => {

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { makeRecord } from "../../src/project/records.ts";
+import { lhaInProcess } from "../support/in-process.ts";
 import { commitAll, lha, userGit } from "../support/lha.ts";
 import { scratch, scratchEnv, writeFiles } from "../support/scratch.ts";
 import { OFFLINE, PATIENCE, sleeper } from "../workspace/fixture.ts";
@@ -38,7 +39,7 @@ function tool(features: Record<string, Entry>, files = {}) {
   return scratch({ ...projectFiles(features), ".lha/config.json": '{"app": false}', "init.sh": "true", ...files });
 }
 
-test.concurrent("it checks the working tree of a project in a subfolder, shows the evidence, and changes nothing", async () => {
+test("it checks the working tree of a project in a subfolder, shows the evidence, and changes nothing", async () => {
   const hostile = 'Shows <b>"new"</b> & \u0007more ]]>';
   const features = {
     F001: { steps: shows("New") },
@@ -68,7 +69,7 @@ test.concurrent("it checks the working tree of a project in a subfolder, shows t
   expect(report).toContain('name="F002 Shows &lt;b&gt;&quot;new&quot;&lt;/b&gt; &amp; more ]]&gt;"');
 });
 
-test.concurrent("it needs no repository, keeps dependencies warm, and copies neither .env nor the user's own packages", async () => {
+test("it needs no repository, keeps dependencies warm, and copies neither .env nor the user's own packages", async () => {
   const init = "mkdir -p node_modules; echo x >> node_modules/starts";
   const look = "echo $(ls -A node_modules .env 2>/dev/null) $(wc -l < node_modules/starts)";
   const dir = tool(
@@ -76,18 +77,18 @@ test.concurrent("it needs no repository, keeps dependencies warm, and copies nei
     { "init.sh": init, ".env": "A=1", "node_modules/mine": "" },
   );
   const env = keyless({ LHA_BROWSER: "/nonexistent" });
-  const first = await lha(dir, ["verify", "--json"], env);
+  const first = await lhaInProcess(dir, ["verify", "--json"], env);
   expect([first.exitCode, JSON.parse(first.stdout).results]).toMatchObject([
     0,
     [{ id: "F001", result: "pass", ms: expect.any(Number) }],
   ]);
 
   writeFiles(dir, projectFiles({ F001: { steps: prints(look, "node_modules: starts 2") } }));
-  expect((await lha(dir, ["verify"], env)).exitCode).toBe(0);
+  expect((await lhaInProcess(dir, ["verify"], env)).exitCode).toBe(0);
   expect(readdirSync(dir).sort()).toEqual([".env", ".lha", "feature_list.json", "init.sh", "node_modules"]);
 });
 
-test.concurrent("a feature with no check is never a pass, and a skipped one runs only by name", async () => {
+test("a feature with no check is never a pass, and a skipped one runs only by name", async () => {
   const skip = makeRecord([], {
     id: "s1",
     kind: "decision",
@@ -103,7 +104,7 @@ test.concurrent("a feature with no check is never a pass, and a skipped one runs
   };
   const dir = tool(features, { ".lha/sessions/s1.json": JSON.stringify(skip) });
   const outcome = async (...ids: string[]) => {
-    const { exitCode, stdout } = await lha(dir, ["verify", "--json", ...ids], keyless());
+    const { exitCode, stdout } = await lhaInProcess(dir, ["verify", "--json", ...ids], keyless());
     return [
       exitCode,
       ...JSON.parse(stdout).results.map(({ id, result, step }: Record<string, string>) =>
@@ -113,33 +114,37 @@ test.concurrent("a feature with no check is never a pass, and a skipped one runs
   };
   expect(await outcome()).toEqual([1, "F001 pass", "F002 error"]);
   expect(await outcome("F003", "F004")).toEqual([1, "F003 error", "F004 fail 2"]);
-  const nothing = await lha(tool({ F001: { passes: false } }), ["verify"], keyless());
+  const nothing = await lhaInProcess(tool({ F001: { passes: false } }), ["verify"], keyless());
   expect([nothing.exitCode, nothing.stdout]).toEqual([1, expect.stringContaining("Nothing was verified")]);
 });
 
-test.concurrent("an app that does not start is said once, with its log, and with no secret of a copied file", async () => {
+test("an app that does not start is said once, with its log, and with no secret of a copied file", async () => {
   const steps = prints("true", "");
   const files = {
     "init.sh": "cat .env.local; exit 3",
     ".env.local": "MAPS_KEY=dummy-maps-key",
     ".lha/config.json": '{"copy": [".env.local"]}',
   };
-  const { exitCode, stdout } = await lha(tool({ F001: { steps }, F002: { steps } }, files), ["verify"], keyless());
+  const { exitCode, stdout } = await lhaInProcess(
+    tool({ F001: { steps }, F002: { steps } }, files),
+    ["verify"],
+    keyless(),
+  );
   expect(exitCode).toBe(1);
   expect(stdout).toMatch(
     /F001, F002: .*exited with code 3.*\n {2}MAPS_KEY=\[masked]\n\n0 passed, 0 failed, 2 could not run$/,
   );
 });
 
-test.concurrent("an unknown id and a missing browser are exit 2", async () => {
+test("an unknown id and a missing browser are exit 2", async () => {
   const dir = scratch({ ...projectFiles({ F001: { steps: shows("Hi") } }), "init.sh": SERVE });
-  const unknown = await lha(dir, ["verify", "F001", "../F9"], keyless());
+  const unknown = await lhaInProcess(dir, ["verify", "F001", "../F9"], keyless());
   expect(unknown).toMatchObject({ exitCode: 2, stdout: "", stderr: expect.stringContaining("has no feature ../F9") });
-  const blind = await lha(dir, ["verify"], keyless({ LHA_BROWSER: "/nonexistent" }));
+  const blind = await lhaInProcess(dir, ["verify"], keyless({ LHA_BROWSER: "/nonexistent" }));
   expect(blind).toMatchObject({ exitCode: 2, stdout: "", stderr: expect.stringContaining("LHA_BROWSER") });
 });
 
-test.concurrent("two run at once without meeting, and an interrupt leaves nothing running", async ({ expect }) => {
+test("two run at once without meeting, and an interrupt leaves nothing running", async () => {
   const { command, count } = sleeper();
   const dir = tool({ F001: { steps: prints("cat mark", "second") } }, { "init.sh": command, mark: "first" });
   const env = keyless();

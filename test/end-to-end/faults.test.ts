@@ -6,7 +6,7 @@ import { fillDisk } from "./faults/full-disk.ts";
 // The short versions of what bench/faults.bench.ts does at length.
 
 test("kills, API faults, torn traces and lost workspaces do no harm", async () => {
-  const { done, harm } = await faultRun({ seed: 1, features: 2, kills: 5, faultRate: 0.1 });
+  const { done, harm } = await faultRun({ seed: 1, features: 2, kills: 5, faultRate: 0.1, memory: TEXT_SEARCH_ONLY });
   expect(Object.entries(harm).filter(([, cases]) => cases.length > 0)).toEqual([]);
   expect(done.kills).toBeGreaterThanOrEqual(3);
 });

@@ -1,5 +1,6 @@
+import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { execa, execaSync } from "execa";
+import { execa } from "execa";
 import { scratchEnv } from "./scratch.ts";
 
 export const BIN = join(import.meta.dirname, "../../bin/lha.js");
@@ -12,7 +13,9 @@ export function lha(cwd: string, args: string[], env = scratchEnv(), input = "")
 /** Runs git as a person would. */
 export function userGit(cwd: string, ...args: string[]) {
   const identity = ["-c", "user.name=A User", "-c", "user.email=user@example.com"];
-  return execaSync("git", [...identity, ...args], { cwd, env: { GIT_CONFIG_GLOBAL: "/dev/null" } }).stdout;
+  const env = { ...process.env, GIT_CONFIG_GLOBAL: "/dev/null" };
+  const options = { cwd, env, encoding: "utf8", stdio: "pipe", maxBuffer: 1e8 } as const;
+  return execFileSync("git", [...identity, "-c", "maintenance.auto=false", ...args], options).replace(/\r?\n$/, "");
 }
 
 /** Commits everything in the folder, making it a repository if need be. */

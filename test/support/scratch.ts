@@ -34,6 +34,8 @@ export function scratchEnv(extra: Record<string, string | undefined> = {}) {
     LHA_WORK_DIR: join(dir, "work"),
     GIT_CONFIG_GLOBAL: "/dev/null",
     NO_COLOR: "1",
+    // Reading them doubles the time that Node takes to start. The set-up has made lha's downloads already.
+    NODE_EXTRA_CA_CERTS: undefined,
     ...extra,
   };
 }

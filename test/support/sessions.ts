@@ -12,12 +12,17 @@ let memory: { XDG_DATA_HOME: string; lease: Promise<Lease> } | undefined;
  * start one. Afterwards each stand-in is closed, and must not have had to reject a request.
  */
 export const scripted: typeof withModel = async (script, extraEnv) => {
-  memory ??= startMemory();
-  await memory.lease;
-  const started = await withModel(script, { XDG_DATA_HOME: memory.XDG_DATA_HOME, ...extraEnv });
+  const started = await withModel(script, { ...(await sharedLite()), ...extraEnv });
   models.push(started.model);
   return started;
 };
+
+/** The environment that leads lha to the test file's one Milvus Lite. */
+export async function sharedLite() {
+  memory ??= startMemory();
+  await memory.lease;
+  return { XDG_DATA_HOME: memory.XDG_DATA_HOME };
+}
 
 function startMemory() {
   const XDG_DATA_HOME = scratch();

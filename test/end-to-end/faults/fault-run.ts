@@ -18,6 +18,8 @@ export interface FaultPlan {
   kills: number;
   /** The share of requests that meet an API fault. */
   faultRate: number;
+  /** The config's `memory`. */
+  memory?: object;
   log?(line: string): void;
 }
 
@@ -32,9 +34,9 @@ const FAULTS: Fault[] = [
   "no_credit",
 ];
 
-export async function faultRun({ seed, features, kills, faultRate, log }: FaultPlan) {
+export async function faultRun({ seed, features, kills, faultRate, memory, log }: FaultPlan) {
   const [random, weather] = [seeded(seed), seeded(seed + 1)];
-  const dir = usersFolder();
+  const dir = usersFolder(memory);
   const served: Served[] = [];
   const done = {
     kills: 0,
@@ -102,8 +104,9 @@ export async function faultRun({ seed, features, kills, faultRate, log }: FaultP
 }
 
 /** A repository with work of the user's under way, which has to come through untouched. */
-function usersFolder() {
-  const dir = scratch({ staged: "old", edited: "old", ".lha/config.json": '{"checks": {"timeout_ms": 2500}}' });
+function usersFolder(memory?: object) {
+  const config = JSON.stringify({ checks: { timeout_ms: 2500 }, memory });
+  const dir = scratch({ staged: "old", edited: "old", ".lha/config.json": config });
   commitAll(dir);
   writeFiles(dir, { staged: "new", edited: "new" });
   userGit(dir, "add", "staged");
