@@ -21,10 +21,11 @@ const MUTANTS: { name: string; harm: RegExp; edits: [file: string, from: string,
       ],
       [
         "landing/land.ts",
-        "if (!verdict || !(await covers(",
-        `const base = await fingerprint(repository, candidate.base);
-        verdict ??= { passed: true, rules: [], base, candidate: await fingerprint(repository, candidate.commit), criteria: digestOf(criteria) };
-        if (!(await covers(`,
+        "const next = await context.judge({",
+        `await copyCommit(source, repository, rebased.commit);
+        const [from, to] = [await fingerprint(repository, tip), await fingerprint(repository, rebased.commit)];
+        const unearned = { passed: true, rules: [], base: from, candidate: to, criteria: digestOf(criteria) };
+        const next = job.waiting ? unearned : await context.judge({`,
       ],
     ],
   },
