@@ -3,7 +3,7 @@ import { dollars, oneLine, plural } from "../platform/text.ts";
 import { FILES } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
 import { type Status, statusOf } from "../project/state.ts";
-import { describeCost, describeCounts, estimateRemaining } from "../project/summary.ts";
+import { describeCost, describeCounts, estimateRemaining, flakesOf } from "../project/summary.ts";
 
 const SHOWN_FEATURES = 30;
 const WITHHELD = "With --review, lha lands no waiting work. Read its branch and merge it, or run without that flag.";
@@ -17,11 +17,15 @@ export function standingOf(status: Status, review = false): { exitCode: ExitCode
   return { exitCode, message: describeStanding(status) + (withheld ? `\n${WITHHELD}` : "") };
 }
 
-function describeStanding({ counts, features, spend, complete, needsPerson, queue, stopped }: Status): string {
+function describeStanding(status: Status): string {
+  const { counts, features, spend, complete, needsPerson, queue, stopped } = status;
+  const flaky = flakesOf(status).map(({ feature }) => feature);
   const tally = `${counts.passing} of ${plural(features.length, "feature")} pass`;
   const next = queue.length > 0 && !stopped ? [`Next is ${oneLine(queue[0]?.id ?? "")}. To go on: lha run`] : [];
+  const isDone = complete && flaky.length === 0;
   return [
-    `${complete ? `Nothing is left to do: ${tally}` : `${tally} (${describeCounts(counts)})`}. Spent ${describeCost(spend)}.`,
+    `${isDone ? `Nothing is left to do: ${tally}` : `${tally} (${describeCounts(counts)})`}. Spent ${describeCost(spend)}.`,
+    ...(flaky.length > 0 ? [`${plural(flaky.length, "flaky check")}: ${oneLine(flaky.join(", "))}`] : []),
     ...needsPerson,
     ...next,
   ].join("\n");

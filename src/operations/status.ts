@@ -4,7 +4,7 @@ import { findProject, type Project, readProject } from "../project/project.ts";
 import type { SessionRecord } from "../project/records.ts";
 import { findUnfinished, totalSpend, type UnfinishedSession } from "../project/spending.ts";
 import { type FeatureStatus, type Status, statusOf } from "../project/state.ts";
-import { categoriesOf, type Estimate, estimateRemaining } from "../project/summary.ts";
+import { categoriesOf, type Estimate, estimateRemaining, flakesOf } from "../project/summary.ts";
 import type { Spend } from "../trace/spend.ts";
 import type { ProjectOptions, WithEnv } from "./options.ts";
 
@@ -63,6 +63,7 @@ export function statusJson(report: StatusReport) {
     name: project.name,
     complete: status.complete,
     stopped: status.stopped ?? null,
+    flaky: flakesOf(status).map(({ feature }) => feature),
     needs_person: status.needsPerson,
     warnings: report.warnings,
     budget_usd: project.config.limits.project_usd,

@@ -1,5 +1,5 @@
 import type { Config } from "./config.ts";
-import type { SessionRecord } from "./records.ts";
+import type { Flake, SessionRecord } from "./records.ts";
 
 /** What the records say of one feature, whatever the plan now says. */
 export interface Account {
@@ -11,6 +11,10 @@ export interface Account {
   verdict?: SessionRecord | "failed" | "demoted";
   /** Found broken since it last passed. */
   demoted: boolean;
+  /** Found flaky since it last passed. */
+  flaky?: Flake;
+  /** The sessions that set out to steady its check, since the last retry. */
+  steadyings: number;
   /** The record that left it waiting for a merge or an answer. */
   wait?: SessionRecord;
   skipped: boolean;
@@ -34,6 +38,7 @@ export function ledgerOf(records: readonly SessionRecord[], limits: Config["limi
     for (const { feature } of record.demoted ?? []) {
       Object.assign(accountIn(ledger, feature), { demoted: true, verdict: "demoted" });
     }
+    for (const flake of record.flaky ?? []) accountIn(ledger, flake.feature).flaky = flake;
     ledger.otherWaiting.delete(record.branch);
     if (record.feature !== undefined) enter(record, accountIn(ledger, record.feature), ledger);
     else if (record.outcome === "waiting") ledger.otherWaiting.set(record.branch, record);
@@ -49,6 +54,7 @@ export function accountIn({ accounts }: Ledger, id: string): Account {
     attempts: 0,
     failures: [],
     demoted: false,
+    steadyings: 0,
     skipped: false,
     depth: 0,
   };
@@ -67,14 +73,19 @@ function enter(record: SessionRecord, account: Account, ledger: Ledger): void {
   if (record.outcome === "interrupted" || record.kind === "specialist" || record.kind === "startup") return;
   // Only a question ends with an answer: verified work on a branch goes on waiting.
   if (record.outcome === "answered" && account.wait?.outcome !== "asked") return;
+  // The landing of waiting work is a decision, and ends the job that left it waiting.
+  const steadies = record.kind === "decision" ? (record.steadies ?? account.wait?.steadies) : record.steadies;
+  // Every ending counts, a pass too, so that a check that stays flaky cannot use up the budget. A question waits.
+  if (steadies && record.kind !== "decision" && record.outcome !== "asked") account.steadyings++;
   account.wait = record.outcome === "waiting" || record.outcome === "asked" ? record : undefined;
   switch (record.outcome) {
     case "passed":
       account.attempts++;
-      Object.assign(account, { verdict: record, failures: [], demoted: false, skipped: false });
+      Object.assign(account, { verdict: record, failures: [], demoted: false, flaky: undefined, skipped: false });
       break;
     case "failed":
       account.attempts++;
+      if (steadies) break;
       account.failures = [...account.failures.filter((failure) => isSameTask(failure, record)), record];
       account.verdict = "failed";
       break;
@@ -83,7 +94,7 @@ function enter(record: SessionRecord, account: Account, ledger: Ledger): void {
       for (const id of record.added ?? []) accountIn(ledger, id).depth = account.depth + 1;
       break;
     case "retried":
-      Object.assign(account, { failures: [], skipped: false });
+      Object.assign(account, { failures: [], steadyings: 0, skipped: false });
       break;
     case "skipped":
       account.skipped = true;
@@ -92,15 +103,16 @@ function enter(record: SessionRecord, account: Account, ledger: Ledger): void {
 }
 
 function retryAll({ accounts, otherWaiting }: Ledger): void {
-  for (const account of accounts.values()) account.failures = [];
+  for (const account of accounts.values()) Object.assign(account, { failures: [], steadyings: 0 });
   otherWaiting.clear();
 }
 
-function countStreaks({ kind, outcome, feature }: SessionRecord, ledger: Ledger, limits: Config["limits"]): void {
+function countStreaks(record: SessionRecord, ledger: Ledger, limits: Config["limits"]): void {
+  const { kind, outcome, feature, steadies } = record;
   const verified = outcome === "passed" || outcome === "waiting";
   if (outcome === "retried" || (verified && feature !== undefined)) ledger.blockedInARow.clear();
   if (outcome === "retried" || verified || (kind === "startup" && outcome === "done")) ledger.failedStarts = 0;
-  if (outcome !== "failed") return;
+  if (outcome !== "failed" || steadies) return;
   if (kind === "startup") ledger.failedStarts++;
   else if (kind !== "specialist" && feature !== undefined) {
     if (accountIn(ledger, feature).failures.length >= limits.attempts) ledger.blockedInARow.add(feature);

@@ -3,9 +3,9 @@ import { oneLine, plural } from "../platform/text.ts";
 import { FILES, type FileChanges, recordPath } from "./layout.ts";
 import type { Plan } from "./plan/plan.ts";
 import type { Project } from "./project.ts";
-import { inOrder, type SessionRecord } from "./records.ts";
+import { type Flake, inOrder, type SessionRecord } from "./records.ts";
 import { type FeatureStatus, type Status, statusOf } from "./state.ts";
-import { categoriesOf, describeCost, describeCounts, remarksOn, subjectOf } from "./summary.ts";
+import { categoriesOf, describeCost, describeCounts, flakesOf, remarksOn, subjectOf } from "./summary.ts";
 
 /** The hand-over for people. Every list is cut short, so it stays under 200 lines however large the project. */
 export function renderProgress(project: Project): string {
@@ -20,6 +20,7 @@ export function renderProgress(project: Project): string {
     "lha rewrites this file from the records in `.lha/sessions/`. To steer the work, use `lha note`.\n",
     `${headline(status)}\n`,
     ...section("Needs a person", status.needsPerson, 15, (need) => asText(need, 1300)),
+    ...section("Flaky checks", flakesOf(status), 10, describeFlake),
     ...section("Next", status.stopped ? [] : status.queue, 10, describeNext),
     ...section("Passing, by category", categories, 15, (line) => line),
     ...section("Recent sessions, newest first", newestFirst, 20, describeRecord),
@@ -42,6 +43,10 @@ function section<T>(title: string, items: readonly T[], limit: number, describe:
 
 function describeNext(feature: FeatureStatus): string {
   return `${asText(feature.id, 60)}: ${asText(feature.description, 200)}${remarksOn(feature)}`;
+}
+
+function describeFlake({ feature, evidence }: Flake): string {
+  return `${asText(feature, 60)}: ${asText(evidence, 400)}`;
 }
 
 /** At most five lines. */

@@ -10,6 +10,9 @@ const count = z.number().nonnegative().default(0);
 export const demotionSchema = z.object({ feature: z.string(), reason: z.string(), commits: z.array(z.string()) });
 export type Demotion = z.infer<typeof demotionSchema>;
 
+export const flakeSchema = z.object({ feature: z.string(), evidence: z.string() });
+export type Flake = z.infer<typeof flakeSchema>;
+
 export const timingSchema = z.object({ feature: z.string(), before_ms: z.number(), after_ms: z.number() });
 export type Timing = z.infer<typeof timingSchema>;
 
@@ -60,6 +63,10 @@ export const recordSchema = z.looseObject({
   waits_for: z.enum(["review", "edits"]).optional(),
   /** Features that were found broken before the work began, with the commits since each last passed. */
   demoted: z.array(demotionSchema).optional(),
+  /** Checks, of any feature, that were seen both to pass and to fail on one tree during the session. */
+  flaky: z.array(flakeSchema).optional(),
+  /** Of a repair: its job was to make the feature's flaky check steady. The feature was passing all along. */
+  steadies: z.boolean().optional(),
   /** Changes to locked checks (`F001`) and flows (`flow setup`) that the reviewer accepted. */
   amendments: z.array(z.object({ target: z.string(), reason: z.string() })).optional(),
   verdict: z.object({ approve: z.boolean(), reason: z.string() }).optional(),

@@ -6,7 +6,7 @@ import { type Account, accountIn, isSameTask, type Ledger, ledgerOf } from "./le
 import { wordingOf } from "./plan/edit.ts";
 import type { Feature } from "./plan/plan.ts";
 import type { Project } from "./project.ts";
-import type { SessionRecord } from "./records.ts";
+import type { Flake, SessionRecord } from "./records.ts";
 
 export type FeatureState = "passing" | "claimed" | "failing" | "waiting" | "blocked" | "skipped";
 
@@ -20,9 +20,15 @@ export interface FeatureStatus extends Feature {
   history: SessionRecord[];
   /** It fails, has a stored check, and was found broken since it last passed. */
   demoted: boolean;
+  /** Of a passing feature: its check was seen both to pass and to fail on one tree since it last passed. */
+  flaky?: Flake;
+  /** The sessions that set out to steady its check, since the last retry. */
+  steadyings: number;
+  /** It is flaky and has had all its sessions, so it needs a person. */
+  staysFlaky: boolean;
   /** How many splits lie above it. */
   depth: number;
-  /** Of a waiting feature: the record with its question or its branch. */
+  /** The record with its question or its branch. The feature is waiting, unless that record only `steadies` it. */
   wait?: SessionRecord;
 }
 
@@ -32,7 +38,7 @@ export interface Status {
   spend: Spend;
   /** Every record but a person's decisions. */
   sessions: number;
-  /** What is ready to be worked on, in order: repairs, failing features, then claims. */
+  /** What is ready to be worked on, in order: repairs, flaky checks, failing features, then claims. */
   queue: FeatureStatus[];
   /** The records of verified work that sits on a branch, a feature's or not. */
   waiting: SessionRecord[];
@@ -73,21 +79,28 @@ export function countStates(features: readonly FeatureStatus[]): Status["counts"
 }
 
 function featureStatus(feature: Feature, account: Account, { checks, config }: Project): FeatureStatus {
-  const { attempts, history, depth, verdict, wait } = account;
+  const { attempts, history, depth, verdict, wait, steadyings } = account;
   const wording = verdict === undefined ? undefined : wordingOf(feature);
   const failures = account.failures.filter((failure) =>
     isSameTask(failure, { wording, claimed: feature.passes }),
   ).length;
   const agreed = verdict === undefined || (typeof verdict === "object" && (verdict.wording ?? wording) === wording);
+  const passing = feature.passes && checks.has(feature.id) && agreed;
 
   let state: FeatureState = feature.passes ? "claimed" : "failing";
   if (account.skipped) state = "skipped";
+  // The gate guards only what is passing, and must go on guarding a flaky check while its repair waits.
+  else if (passing && (!wait || wait.steadies)) state = "passing";
   else if (wait) state = "waiting";
-  else if (feature.passes && checks.has(feature.id) && agreed) state = "passing";
   else if (failures >= config.limits.attempts) state = "blocked";
   const demoted = state === "failing" && account.demoted && checks.has(feature.id);
+  const flaky = state === "passing" ? account.flaky : undefined;
+  const staysFlaky = flaky !== undefined && !wait && steadyings >= config.limits.attempts;
   // Spreading `feature` takes several times as long, which shows at thousands of features.
-  return Object.assign({ state, attempts, failures, history, demoted, depth, wait }, feature);
+  return Object.assign(
+    { state, attempts, failures, history, demoted, flaky, steadyings, staysFlaky, depth, wait },
+    feature,
+  );
 }
 
 function queueOf(features: readonly FeatureStatus[]): FeatureStatus[] {
@@ -95,6 +108,7 @@ function queueOf(features: readonly FeatureStatus[]): FeatureStatus[] {
   const ready = features.filter(({ demoted, depends_on }) => !demoted && depends_on.every((id) => met.has(id)));
   return [
     ...features.filter(({ demoted }) => demoted),
+    ...features.filter(({ flaky, staysFlaky, wait }) => flaky && !staysFlaky && !wait),
     ...ready.filter(({ state }) => state === "failing"),
     ...ready.filter(({ state }) => state === "claimed"),
   ];
@@ -129,6 +143,7 @@ export function describeNeeds(
     ...(stopped ? [`The project is stopped: ${stopped}. Mend the cause, then run: lha feature retry`] : []),
     ...[...features.flatMap(({ wait }) => wait ?? []), ...otherWaits].map(describeWait),
     ...features.filter(({ state }) => state === "blocked").map(describeBlock),
+    ...features.filter(({ staysFlaky }) => staysFlaky).map(describeFlake),
     ...features.filter(({ id, state }) => state === "skipped" && wanted.has(id)).map(describeSkip),
   ];
 }
@@ -140,14 +155,20 @@ function describeWait(wait: SessionRecord): string {
     return `${id} asks: "${question}" Answer with: lha feature answer ${argument(id)} "your answer"`;
   }
   const branch = oneLine(wait.branch ?? "its branch");
+  const verified = wait.steadies ? `${id} has a repair of its flaky check that is verified` : `${id} is verified`;
   return wait.waits_for === "edits"
-    ? `${id} is verified, and waits on ${branch} because it would overwrite your edits. Commit or stash them, then run: lha code`
-    : `${id} is verified, and waits for your review. Land it with: git merge ${argument(branch)}`;
+    ? `${verified}, and waits on ${branch} because it would overwrite your edits. Commit or stash them, then run: lha code`
+    : `${verified}, and waits for your review. Land it with: git merge ${argument(branch)}`;
 }
 
 function describeBlock({ id, failures }: FeatureStatus): string {
   const why = `${id} is blocked after ${plural(failures, "failed attempt")}`;
   return `${why} (see lha feature show ${argument(id)}). Reword it, skip it, or run: lha feature retry ${argument(id)}`;
+}
+
+function describeFlake({ id, steadyings }: FeatureStatus): string {
+  const why = `${id} has a check that is still flaky after ${plural(steadyings, "repair")}`;
+  return `${why} (see lha feature show ${argument(id)}). Mend the check or the app, then run: lha feature retry ${argument(id)}`;
 }
 
 function describeSkip({ id }: FeatureStatus): string {

@@ -1,7 +1,7 @@
 import { dollars, plural } from "../platform/text.ts";
 import type { Spend } from "../trace/spend.ts";
 import type { Project } from "./project.ts";
-import type { SessionRecord } from "./records.ts";
+import type { Flake, SessionRecord } from "./records.ts";
 import { countStates, type FeatureStatus, type Status } from "./state.ts";
 
 export type Category = { name: string; total: number } & Status["counts"];
@@ -14,6 +14,11 @@ export function categoriesOf(features: readonly FeatureStatus[]): Category[] {
     groups.get(feature.category)?.push(feature);
   }
   return [...groups].map(([name, members]) => ({ name, total: members.length, ...countStates(members) }));
+}
+
+/** The flaky checks, in the plan's order. */
+export function flakesOf({ features }: Status): Flake[] {
+  return features.flatMap(({ flaky }) => flaky ?? []);
 }
 
 /** Such as "2 failing, 1 blocked". */
@@ -31,9 +36,10 @@ export function describeCost({ cost_usd, unpriced_tokens }: Pick<Spend, "cost_us
 }
 
 /** What to know of a feature that is about to be worked on, in brackets. Mostly nothing. */
-export function remarksOn({ state, demoted, failures }: FeatureStatus): string {
+export function remarksOn({ state, demoted, flaky, failures }: FeatureStatus): string {
   const remarks = [
     demoted && "worked before, and is now broken",
+    flaky && "passes, but its check is flaky",
     state === "claimed" && "claimed, and needs a check",
     failures > 0 && plural(failures, "failed attempt"),
   ].filter(Boolean);
@@ -70,7 +76,9 @@ export function estimateRemaining(project: Project, { counts }: Status): Estimat
   const recent = project.records
     .filter(({ kind }) => kind !== "decision" && kind !== "init" && kind !== "add")
     .slice(-RECENT_SESSIONS);
-  const landed = recent.filter(({ outcome }) => outcome === "passed" || outcome === "waiting").length;
+  const landed = recent.filter(
+    ({ outcome, steadies }) => !steadies && (outcome === "passed" || outcome === "waiting"),
+  ).length;
   const priced = recent.every(({ unpriced_tokens }) => unpriced_tokens === 0);
   const each = (measure: (record: SessionRecord) => number): number =>
     recent.reduce((sum, record) => sum + measure(record), 0) / landed;

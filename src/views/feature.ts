@@ -18,6 +18,8 @@ export interface FeatureDetails
   check: string[] | null;
   /** Why it was found broken, while it waits for its repair. */
   broken: string | null;
+  /** The evidence that its check is flaky. */
+  flaky: string | null;
   /** The open question. */
   question: string | null;
   /** Where its work waits, or its last failed attempt is kept. */
@@ -44,6 +46,7 @@ export function featureDetails(project: Project, status: Status, feature: Featur
     unpriced_tokens,
     check: check?.steps.map(describeStep) ?? null,
     broken: (feature.demoted && demotion?.reason) || null,
+    flaky: feature.flaky?.evidence ?? null,
     question: wait?.question ?? null,
     branch: history.findLast(({ branch, outcome }) => branch || outcome === "passed")?.branch ?? null,
     needs: describeNeeds([feature], undefined)[0] ?? null,
@@ -59,6 +62,7 @@ export function describeFeature(details: FeatureDetails): string {
     Category: details.category,
     "Depends on": depends_on.map(({ id, state }) => `${id} (${state})`).join(", "),
     Broken: details.broken,
+    Flaky: details.flaky,
     Branch: details.branch,
   });
   return paragraphs([
@@ -95,7 +99,8 @@ function describeRecord(record: SessionRecord): string[] {
     Added: record.added?.join(", "),
     Branch: record.branch,
   });
-  return [`${record.ended.slice(0, 16).replace("T", " ")} UTC  ${outcome}${session}`, ...details.map(indent)];
+  const job = record.steadies ? " (repair of the flaky check)" : "";
+  return [`${record.ended.slice(0, 16).replace("T", " ")} UTC  ${outcome}${job}${session}`, ...details.map(indent)];
 }
 
 function section(title: string, lines: string[]): string[] {
@@ -120,19 +125,22 @@ function hang(text: string): string {
 
 function aboutProject({ changed, before }: Decided): string[] {
   if (!changed) return ["Nothing is blocked or stopped, so nothing was changed."];
-  const freed = before.features.filter(({ state }) => state === "blocked").map(({ id }) => id);
+  const freed = before.features
+    .filter(({ state, staysFlaky }) => state === "blocked" || staysFlaky)
+    .map(({ id }) => id);
   if (freed.length === 0) return ["Failed attempts no longer count."];
   return [`Unblocked ${plural(freed.length, "feature")}: ${oneLine(freed.join(", "))}`];
 }
 
 function aboutFeature(name: string, { changed, before, after }: Decided): (string | false | undefined)[] {
-  const { id, state } = findFeature(after, name);
+  const { id, state, flaky } = findFeature(after, name);
   if (!changed) return [`${id} is ${state}, and nothing was changed.`];
   const { wait } = findFeature(before, name);
   const open = state === "failing" || state === "claimed";
   const held = after.features.filter((other) => other.state === "failing" && other.depends_on.includes(id));
   return [
     open ? `${id} is open again: a later session takes it up.` : `${id} is ${state}.`,
+    flaky && "Its check is flaky: a later session takes it up.",
     wait?.outcome === "waiting" && `Its verified work stays on ${wait.branch}, and lha will not land it.`,
     state === "skipped" &&
       held.length > 0 &&

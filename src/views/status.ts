@@ -2,13 +2,14 @@ import type { StatusReport } from "../operations/status.ts";
 import { dollars, oneLine, plural } from "../platform/text.ts";
 import type { SessionRecord } from "../project/records.ts";
 import type { UnfinishedSession } from "../project/spending.ts";
-import { categoriesOf, describeCost, describeCounts, remarksOn, subjectOf } from "../project/summary.ts";
+import { categoriesOf, describeCost, describeCounts, flakesOf, remarksOn, subjectOf } from "../project/summary.ts";
 import { type Colors, paragraphs, table } from "./terminal.ts";
 import { compact, elapsed, spent } from "./units.ts";
 
 const BAR_WIDTH = 30;
 const MAX_CATEGORIES = 12;
 const MAX_NEEDS = 10;
+const MAX_FLAKES = 10;
 
 /** The status for people. What they must act on comes last, where the eye rests. */
 export function renderStatus(report: StatusReport, colors: Colors): string {
@@ -20,6 +21,7 @@ export function renderStatus(report: StatusReport, colors: Colors): string {
     section("By category", categoryLines(report)),
     section("Spend", spendLines(report)),
     section("Recent sessions", recentLines(report.recent, colors)),
+    section("Flaky checks", flakyLines(report)),
     section("Under way", report.unfinished.map(describeUnfinished)),
     section("Next", nextLines(report)),
     section("Needs a person", shortened(needs, MAX_NEEDS)),
@@ -86,6 +88,11 @@ function recentLines(records: readonly SessionRecord[], colors: Colors): string[
   return table(rows).map((line, index) => (records[index]?.outcome === "failed" ? colors.red(line) : line));
 }
 
+function flakyLines({ status }: StatusReport): string[] {
+  const rows = flakesOf(status).map(({ feature, evidence }) => [oneLine(feature, 40), oneLine(evidence, 200)]);
+  return shortened(table(rows), MAX_FLAKES);
+}
+
 function describeUnfinished({ kind, feature, title, running, reason, spend }: UnfinishedSession): string {
   const what = `${oneLine(feature ?? kind, 40)} (${oneLine(title, 80)})`;
   const soFar = `${plural(spend.steps, "step")}, ${spent(spend)}`;
@@ -95,7 +102,7 @@ function describeUnfinished({ kind, feature, title, running, reason, spend }: Un
 }
 
 function nextLines({ status, next, unfinished }: StatusReport): string[] {
-  if (status.complete) {
+  if (status.complete && !next) {
     const skipped = status.counts.skipped > 0 ? " that is not skipped" : "";
     return [`Nothing: every feature${skipped} passes. Extend the plan with: lha add "what to build"`];
   }
@@ -110,7 +117,7 @@ function nextLines({ status, next, unfinished }: StatusReport): string[] {
 function budgetNeed({ project, status, spend, unfinished }: StatusReport): string[] {
   const { project_usd, project_tokens } = project.config.limits;
   // A session that is running may have been given a higher `--budget`.
-  if (status.complete || unfinished.some(({ running }) => running)) return [];
+  if ((status.complete && status.queue.length === 0) || unfinished.some(({ running }) => running)) return [];
   if (spend.cost_usd >= project_usd) {
     return [`The budget is spent. Go on with a higher one: lha run --budget ${Math.ceil(spend.cost_usd * 1.5)}`];
   }

@@ -31,7 +31,7 @@ test("--json has the promised shape, from a subfolder, with no git and no key, a
   expect({ exitCode, stderr }).toEqual({ exitCode: 0, stderr: "" });
   expect(JSON.parse(stdout)).toMatchObject({
     ...{ total: 3, passing: 1, claimed: 0, failing: 2, waiting: 0, blocked: 0, skipped: 0 },
-    ...{ sessions: 2, cost_usd: 0.3, next: "F002", cache_share: 0.9 },
+    ...{ sessions: 2, cost_usd: 0.3, next: "F002", cache_share: 0.9, flaky: [] },
     features: [
       { id: "F001", description: "Feature F001", state: "passing", attempts: 1 },
       { id: "F002" },

@@ -44,7 +44,11 @@ describe("progress.md", () => {
         amendments: [{ target: "F0", reason: long }],
       })),
     );
-    const text = renderProgress({ ...projectOf({ features }), records });
+    const steady = Array.from({ length: 20 }, (_, index) => `P${index}`);
+    records[0].flaky = steady.map((id) => ({ feature: id, evidence: long }));
+    features.push(...steady.map((id) => feature(id, { passes: true })));
+    const text = renderProgress({ ...projectOf({ features, checks: steady }), records });
+    expect(text).toContain("## Flaky checks\n\n- P0: line line");
     expect(text.split("\n").length).toBeLessThan(200);
     expect(text).toContain("- … and 185 more");
   });

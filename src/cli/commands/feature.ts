@@ -26,8 +26,8 @@ export const define: Define = (command, action) => {
     .argument("<id>")
     .option("--json", "print it as JSON")
     .action(action(show));
-  subcommand("retry", "Give a blocked, skipped or waiting feature new attempts")
-    .argument("[id]", "without one: every blocked feature, and a stopped project")
+  subcommand("retry", "Give a blocked, skipped, waiting or flaky feature new attempts")
+    .argument("[id]", "without one: every blocked or flaky feature, and a stopped project")
     .action(record("retried"));
   subcommand("skip", "Leave a feature out until it is retried")
     .argument("<id>")

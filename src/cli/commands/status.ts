@@ -22,5 +22,6 @@ export const define: Define = (command, action) => {
 
 function verdictOn({ status, next }: StatusReport): ExitCode {
   if (status.complete) return Exit.done;
-  return next ? Exit.failed : Exit.needsPerson;
+  // A flaky check is work for lha, but its feature is not among those that remain.
+  return next && status.queue.some(({ flaky }) => !flaky) ? Exit.failed : Exit.needsPerson;
 }

@@ -53,8 +53,12 @@ export async function decide(dir: string, settings: Settings, decision: Decision
 function changesAnything(outcome: Decision["outcome"], feature: FeatureStatus | undefined, status: Status): boolean {
   if (outcome === "skipped") return feature?.state !== "skipped";
   if (status.stopped) return true;
-  if (feature) return feature.failures > 0 || feature.state === "skipped" || feature.state === "waiting";
-  return status.features.some(({ failures }) => failures > 0);
+  if (feature) return hasUsedAttempts(feature) || feature.state === "skipped" || feature.wait !== undefined;
+  return status.features.some(hasUsedAttempts);
+}
+
+function hasUsedAttempts({ failures, flaky, steadyings }: FeatureStatus): boolean {
+  return failures > 0 || (flaky !== undefined && steadyings > 0);
 }
 
 function assertAnswerable(feature: FeatureStatus | undefined, answer: string): void {

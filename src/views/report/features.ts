@@ -17,6 +17,7 @@ const MAX_FLOWS = 50;
 /** Of the screenshots in a file, before base64. The newest come first. */
 const EMBEDDED_BYTES = 9e6;
 const LATEST = 4;
+const FLAKY = html`<span class="badge" data-tone="warning">flaky</span> `;
 
 /** A feature's screenshot. It has no `src` if the file had no room for it. */
 export interface Shot {
@@ -28,8 +29,8 @@ export function featureRows(report: Report, shots: Map<FeatureStatus, Shot>): Li
   let room = DETAIL_BYTES;
   return report.status.features.map((feature) => {
     const shot = shots.get(feature);
-    const needsPerson = feature.state === "blocked" || feature.state === "waiting";
-    const body = room > 0 || needsPerson ? details(feature, report, shot) : leftOut(feature);
+    const needsAttention = feature.state === "blocked" || feature.wait !== undefined || feature.flaky !== undefined;
+    const body = room > 0 || needsAttention ? details(feature, report, shot) : leftOut(feature);
     room -= body.source.length - (shot?.src?.length ?? 0);
     const own = feature.history.filter((record) => record.feature === feature.id);
     const spend = own.reduce(addSpend, NO_SPEND);
@@ -37,7 +38,7 @@ export function featureRows(report: Report, shots: Map<FeatureStatus, Shot>): Li
       id: anchor("feature", feature.id),
       facets: html`data-state="${feature.state}" data-group="${categoryOf(feature)}"`,
       head: html`${badge(feature.state)}<span class="key">${oneLine(feature.id, 60)}</span>
-        <span class="what">${oneLine(feature.description, 600)}</span><span class="tag">${categoryOf(feature)}</span>
+        <span class="what">${feature.flaky && FLAKY}${oneLine(feature.description, 600)}</span><span class="tag">${categoryOf(feature)}</span>
         <span class="count">${feature.attempts > 0 && plural(feature.attempts, "attempt")}</span>
         <span class="amount">${spend.steps > 0 && spent(spend)}</span>`,
       body,
@@ -86,6 +87,7 @@ function details(feature: FeatureStatus, report: Report, shot: Shot | undefined)
   return html`<div>
       ${block("Asked for", feature.steps.length > 0 && html`<ol class="steps">${items(feature.steps, 30, (step) => clip(step, 400))}</ol>`)}
       ${block("Check", steps ?? html`<p class="note">No check is stored, so lha has not verified this feature.</p>`)}
+      ${block("Flaky", feature.flaky && html`<pre>${clip(feature.flaky.evidence, 2000)}</pre>`)}
       ${block("Depends on", feature.depends_on.length > 0 && html`<ul class="inline">${items(feature.depends_on, 30, link)}</ul>`)}
       ${block("Attempts", history.length > 0 && html`<ul class="attempts">${items(history, MAX_ATTEMPTS, (record) => attempt(record, feature, report))}</ul>`)}
     </div>

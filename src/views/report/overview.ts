@@ -1,6 +1,7 @@
 import { clip, dollars, oneLine, plural } from "../../platform/text.ts";
+import type { Flake } from "../../project/records.ts";
 import type { FeatureState, FeatureStatus, Status } from "../../project/state.ts";
-import { type Category, categoriesOf } from "../../project/summary.ts";
+import { type Category, categoriesOf, flakesOf } from "../../project/summary.ts";
 import { type Spend, totalTokens } from "../../trace/spend.ts";
 import { compact, elapsed } from "../units.ts";
 import { charts, historyOf } from "./charts.ts";
@@ -20,10 +21,17 @@ export function headline({ name, status }: Report): Html {
   const needs = html`<div class="card attention"><h2>Needs a person</h2>
     <ul>${items(status.needsPerson, 25, (sentence) => need(sentence, status.features))}</ul></div>`;
   return html`<div class="title">
-      <div><h1>${oneLine(name)}</h1><p>${status.complete ? "Nothing is left to do." : nextUp}</p></div>
+      <div><h1>${oneLine(name)}</h1><p>${nextUp ?? (status.complete && "Nothing is left to do.")}</p></div>
       <p class="score"><b>${status.counts.passing}</b> of ${plural(total, "feature")} ${total === 1 ? "passes" : "pass"}</p>
     </div>
-    ${status.needsPerson.length > 0 && needs}`;
+    ${status.needsPerson.length > 0 && needs}${flakyChecks(status)}`;
+}
+
+function flakyChecks(status: Status): Html {
+  const flakes = flakesOf(status);
+  const line = ({ feature, evidence }: Flake): Html =>
+    html`<a href="#${anchor("feature", feature)}">${oneLine(feature, 60)}</a> ${oneLine(evidence, 300)}`;
+  return html`${flakes.length > 0 && html`<div class="card attention"><h2>Flaky checks</h2><ul>${items(flakes, 25, line)}</ul></div>`}`;
 }
 
 /** Such a sentence begins with its feature and ends in its command. */
