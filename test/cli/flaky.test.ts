@@ -24,7 +24,7 @@ test.concurrent("status, feature show and the report give a flaky check's eviden
   const [status, show, report] = await Promise.all(commands.map(async (args) => (await lha(dir, args)).stdout));
   expect(status).toMatch(/Flaky checks\n {2}A {2}Step 2 failed once in 3 runs: <img.*Next\n {2}A .*check is flaky/s);
   expect(show).toMatch(/State: passing\n.*Flaky: Step 2 failed once in 3 runs:\n {2}<img/s);
-  expect(report).toMatch(/<h2>Flaky checks<\/h2>.*runs: &lt;img.*>flaky<.*<pre>Step 2 .*\n&lt;img/s);
+  expect(report).toMatch(/<h2>Flaky checks<\/h2>.*runs: &lt;img.*>flaky<.*<p>Step 2 .*\n&lt;img/s);
   expect(report).not.toContain("<img src=x");
   expect(status + show + report).not.toContain("\u001b");
   expect(await json(dir)).toMatchObject({ flaky: ["A"], passing: 1, complete: true, next: "A" });

@@ -87,7 +87,7 @@ function details(feature: FeatureStatus, report: Report, shot: Shot | undefined)
   return html`<div>
       ${block("Asked for", feature.steps.length > 0 && html`<ol class="steps">${items(feature.steps, 30, (step) => clip(step, 400))}</ol>`)}
       ${block("Check", steps ?? html`<p class="note">No check is stored, so lha has not verified this feature.</p>`)}
-      ${block("Flaky", feature.flaky && html`<pre>${clip(feature.flaky.evidence, 2000)}</pre>`)}
+      ${block("Flaky", feature.flaky && html`<p>${prose(feature.flaky.evidence, 2000)}</p>`)}
       ${block("Depends on", feature.depends_on.length > 0 && html`<ul class="inline">${items(feature.depends_on, 30, link)}</ul>`)}
       ${block("Attempts", history.length > 0 && html`<ul class="attempts">${items(history, MAX_ATTEMPTS, (record) => attempt(record, feature, report))}</ul>`)}
     </div>
