@@ -2,6 +2,7 @@ import type { ExitCode } from "../platform/errors.ts";
 import type { Env } from "../platform/settings.ts";
 import type { Outcome } from "../session/job.ts";
 import type { TraceEvent } from "../trace/events.ts";
+import type { Shard } from "./shard.ts";
 
 export interface ProjectOptions {
   /** The project's folder, or one inside it. */
@@ -54,6 +55,8 @@ export interface VerifyOptions extends ProjectOptions {
   ids?: string[];
   /** A file to write the results to as JUnit XML, relative to `dir`. */
   junit?: string;
+  /** Replays only this slice of the chosen features. */
+  shard?: Shard;
 }
 
 export interface SessionsResult {

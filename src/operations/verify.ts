@@ -19,6 +19,7 @@ import { App } from "../workspace/app.ts";
 import { readWorkingTree } from "../workspace/working-tree.ts";
 import { borrowCheckout } from "../workspace/workspace.ts";
 import type { VerifyOptions, WithEnv } from "./options.ts";
+import { type Shard, sliceOf } from "./shard.ts";
 
 const KEPT_RUNS = 5;
 
@@ -42,6 +43,8 @@ export interface Verification {
   /** Features that were not asked for by name and were left out. */
   skipped: string[];
   unbuilt: string[];
+  /** If one was asked for. `features` is how many all the shards have together. */
+  shard?: Shard & { features: number };
 }
 
 type ReplayResult = Omit<FeatureResult, "description" | "category">;
@@ -49,6 +52,7 @@ type ReplayResult = Omit<FeatureResult, "description" | "category">;
 /** Replays stored checks against a sandboxed copy of the project's files as they are now. */
 export async function verify({
   ids = [],
+  shard,
   env,
   signal,
   onEvent,
@@ -65,7 +69,8 @@ export async function verify({
   const { features } = statusOf(project);
   const isDue = ({ id, state, passes }: FeatureStatus): boolean =>
     state !== "skipped" && (passes || suite.checks.has(id));
-  const chosen = ids.length > 0 ? pickFeatures(features, ids) : features.filter(isDue);
+  const wanted = ids.length > 0 ? pickFeatures(features, ids) : features.filter(isDue);
+  const chosen = sliceOf(wanted, shard);
   const leftOut = ids.length > 0 ? [] : features.filter((feature) => !isDue(feature));
 
   const checks = new Map<string, Check>();
@@ -82,6 +87,7 @@ export async function verify({
     }),
     skipped: leftOut.filter(({ state }) => state === "skipped").map(({ id }) => id),
     unbuilt: leftOut.filter(({ state }) => state !== "skipped").map(({ id }) => id),
+    shard: shard && { index: shard.index, total: shard.total, features: wanted.length },
   };
 }
 

@@ -7,7 +7,7 @@ import { duration } from "./units.ts";
 type Attributes = Record<string, string | number>;
 
 /** A line for each check, then the evidence of those that did not pass, then the sum. */
-export function renderVerification({ results, skipped, unbuilt }: Verification, c: Colors): string {
+export function renderVerification({ results, skipped, unbuilt, shard }: Verification, c: Colors): string {
   const count = (result: FeatureResult["result"]): number => results.filter((one) => one.result === result).length;
   const sum = [
     `${count("pass")} passed`,
@@ -16,11 +16,15 @@ export function renderVerification({ results, skipped, unbuilt }: Verification, 
     skipped.length > 0 && `${skipped.length} skipped`,
     unbuilt.length > 0 && `${plural(unbuilt.length, "feature")} not built yet`,
   ];
+  const nothing = shard?.features
+    ? "This shard is empty: there are more shards than features to check."
+    : "Nothing was verified: no feature has a stored check yet.";
+  const part =
+    shard && `Shard ${shard.index}/${shard.total}, with ${results.length} of ${plural(shard.features, "feature")}: `;
   const sections = [
-    results.map((result) => resultLine(result, c)).join("\n") ||
-      "Nothing was verified: no feature has a stored check yet.",
+    results.map((result) => resultLine(result, c)).join("\n") || nothing,
     ...problems(results, c),
-    sum.filter(Boolean).join(", "),
+    (part ?? "") + sum.filter(Boolean).join(", "),
   ];
   return `${sections.join("\n\n")}\n`;
 }

@@ -156,3 +156,29 @@ test("two run at once without meeting, and an interrupt leaves nothing running",
   first.kill("SIGINT");
   expect([(await first).exitCode, count(), existsSync(join(dir, ".lha/local"))]).toEqual([130, 0, false]);
 });
+
+test.concurrent("shards share out the chosen features, and an empty one passes unless nothing has a check", async () => {
+  const good = { steps: prints("echo a", "a") };
+  const dir = tool({ F003: good, F001: good, F002: { steps: prints("echo a", "b") }, F004: { passes: false } });
+  const outcome = async (...args: string[]) => {
+    const { exitCode, stdout } = await lha(dir, ["verify", "--json", "--shard", ...args], keyless());
+    const { results, unbuilt } = JSON.parse(stdout);
+    return [exitCode, results.map(({ id }: { id: string }) => id), unbuilt];
+  };
+  expect(await outcome("1/2")).toEqual([0, ["F003", "F001"], ["F004"]]);
+  expect(await outcome("2/2")).toEqual([1, ["F002"], ["F004"]]);
+  expect(await outcome("2/2", "F001", "F003")).toEqual([0, ["F001"], []]);
+  expect(await lha(dir, ["verify", "--shard=4/4"], keyless())).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringMatching(/^This shard is empty.*Shard 4\/4, with 0 of 3 features: 0 passed/s),
+  });
+  const nothing = await lha(tool({ F001: { passes: false } }), ["verify", "--shard", "2/2"], keyless());
+  expect([nothing.exitCode, nothing.stdout]).toEqual([1, expect.stringContaining("Nothing was verified")]);
+});
+
+test.concurrent.each(["0/3", "4/3", "x", "1/0", "1", "1/2/3", "1.5/3", ""])("--shard %j is exit 2", async (shard) => {
+  expect(await lha(scratch(), ["verify", "--shard", shard], keyless())).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining("Expected I/N"),
+  });
+});
