@@ -1,5 +1,8 @@
 // How long the quick commands take, as multiples of a Node that does nothing. Runs are interleaved.
 import { spawnSync } from "node:child_process";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { FILES } from "../src/project/layout.ts";
 import { wordingOf } from "../src/project/plan/edit.ts";
 import { feature, projectDir } from "../test/project/fixtures.ts";
 import { BIN } from "../test/support/lha.ts";
@@ -16,12 +19,14 @@ export default async function startup() {
     { name: "lha --version", args: [BIN, "--version"], target: 1.5 },
     { name: "lha status, 200", args: [BIN, "-C", small, "status"], target: 4 },
     { name: "lha status --json, 200", args: [BIN, "-C", small, "status", "--json"], target: 4 },
-    { name: "lha status, 2,000", args: [BIN, "-C", large, "status"], target: 6 },
-    { name: "lha status --json, 2,000", args: [BIN, "-C", large, "status", "--json"], target: 6 },
+    { name: "lha status, 2,000", args: [BIN, "-C", large, "status"], target: 3 },
+    { name: "lha status --json, 2,000", args: [BIN, "-C", large, "status", "--json"], target: 3 },
+    { name: "lha status, 2,000, no cache", args: [BIN, "-C", large, "status"], cold: true },
   ].map((entry) => ({ ...entry, times: [] as number[] }));
 
   for (let round = 0; round < ROUNDS; round++) {
-    for (const { name, args, times } of cases) {
+    for (const { name, args, cold, times } of cases) {
+      if (cold) rmSync(join(large, FILES.local, "status"), { recursive: true, force: true });
       const start = performance.now();
       const { status, stderr } = spawnSync(process.execPath, args, { env, maxBuffer: 1e8 });
       times.push(performance.now() - start);
@@ -34,7 +39,7 @@ export default async function startup() {
   for (const { name, times, target } of cases) {
     const ratio = median(times) / bare;
     const verdict = target ? `  target ${target}x: ${ratio <= target ? "met" : "MISSED"}` : "";
-    console.log(`${name.padEnd(26)}${median(times).toFixed(0).padStart(5)} ms  ${ratio.toFixed(2)}x${verdict}`);
+    console.log(`${name.padEnd(29)}${median(times).toFixed(0).padStart(5)} ms  ${ratio.toFixed(2)}x${verdict}`);
   }
 }
 

@@ -1,5 +1,5 @@
 // Bundles src/ into dist/: a small entry, a chunk for each command, the public API with its types, and `status` once
-// more as precompiled script.
+// more as precompiled scripts.
 import { execFile } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
@@ -32,8 +32,9 @@ const inlined = [
   ],
 ];
 const workers = readdirSync(join(root, "src"), { recursive: true }).filter((file) => file.endsWith(".worker.ts"));
+const scripts = ["src/cli/quick-status.ts", "src/operations/status-facts.ts"];
 
-const parts = [buildEntry(), buildCommands(), buildStatus(), buildPageScript(), writeTypes()];
+const parts = [buildEntry(), buildCommands(), ...scripts.map(buildScript), buildPageScript(), writeTypes()];
 const bundles = await Promise.all(parts).catch((error) => {
   console.error(error.stdout || error.message);
   process.exit(1);
@@ -80,9 +81,10 @@ function buildPageScript() {
 }
 
 /** What src/cli/main.ts loads for `status`. */
-async function buildStatus() {
+async function buildScript(entry) {
+  const name = basename(entry, ".ts");
   const options = {
-    entryPoints: ["src/cli/program.ts"],
+    entryPoints: [entry],
     format: "iife",
     globalName: "program",
     define: { "import.meta.dirname": "folder" },
@@ -90,15 +92,19 @@ async function buildStatus() {
     footer: { js: "return program; })" },
   };
   const [{ text }] = await bundle(options, ({ onResolve }) => {
-    onResolve({ filter: /^\.\/commands\// }, ({ path }) => (path.endsWith("/status.ts") ? null : { external: true }));
+    // A file or a package of which nothing is used is left out, with the schemas that it would build as it loads.
+    onResolve({ filter: /^\..*\.ts$/ }, ({ path, resolveDir }) => ({
+      path: join(resolveDir, path),
+      sideEffects: false,
+    }));
   });
   // Left to itself, V8 compiles a function at its first call, and so would save none of them.
   setFlagsFromString("--no-lazy");
-  const script = new Script(text, { filename: "status.script" });
+  const script = new Script(text, { filename: `${name}.script` });
   setFlagsFromString("--lazy");
   return [
-    { path: join(dist, "status.script"), contents: text },
-    { path: join(dist, "status.bytecode"), contents: script.createCachedData() },
+    { path: join(dist, `${name}.script`), contents: text },
+    { path: join(dist, `${name}.bytecode`), contents: script.createCachedData() },
   ];
 }
 
@@ -150,5 +156,7 @@ function install(files) {
     renameSync(`${path}.${process.pid}`, path);
   }
   const current = new Set(files.map(({ path }) => basename(path)));
-  for (const file of readdirSync(dist)) if (file.endsWith(".js") && !current.has(file)) rmSync(join(dist, file));
+  for (const file of readdirSync(dist)) {
+    if (/\.(js|script|bytecode)$/.test(file) && !current.has(file)) rmSync(join(dist, file));
+  }
 }

@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import type { ExitCode } from "../platform/errors.ts";
 import { packagePath, packageVersion } from "../platform/paths.ts";
 import { commandIn } from "./command-name.ts";
 
@@ -8,8 +9,8 @@ type Program = typeof import("./program.ts");
 if (process.argv.length === 3 && process.argv[2] === "--version") {
   process.stdout.write(`${packageVersion()}\n`);
 } else {
-  const { runProgram } = commandIn(process.argv) === "status" ? loadStatusProgram() : await loadProgram();
-  process.exitCode = await runProgram(process.argv);
+  const quickly = commandIn(process.argv) === "status" ? runStatus() : undefined;
+  process.exitCode = quickly ?? (await (await loadProgram()).runProgram(process.argv));
 }
 
 function loadProgram(): Promise<Program> {
@@ -18,15 +19,23 @@ function loadProgram(): Promise<Program> {
   return import("./program.ts");
 }
 
+function runStatus(): ExitCode | undefined {
+  type Facts = typeof import("../operations/status-facts.ts");
+  return loadScript<typeof import("./quick-status.ts")>("quick-status").quickStatus(process.argv.slice(2), {
+    file: packagePath("dist", "status-facts.script"),
+    read: (dir, settings) => loadScript<Facts>("status-facts").readFacts(dir, settings),
+  });
+}
+
 /**
- * The program with `status` as its only command, as one script with the bytecode that the build saved. Finding and
- * compiling modules took longer than the command's work. Another version of Node ignores the bytecode and compiles.
+ * A module and all that it imports as one script, with the bytecode that the build saved. Finding and compiling modules
+ * takes longer than the command's work. Another version of Node ignores the bytecode and compiles.
  */
-function loadStatusProgram(): Program {
+function loadScript<Module>(name: string): Module {
   const { Script } = process.getBuiltinModule("node:vm");
-  const filename = packagePath("dist", "status.script");
-  const cachedData = readFileSync(packagePath("dist", "status.bytecode"));
-  const load: (require: unknown, folder: string) => Program = new Script(readFileSync(filename, "utf8"), {
+  const filename = packagePath("dist", `${name}.script`);
+  const cachedData = readFileSync(packagePath("dist", `${name}.bytecode`));
+  const load: (require: unknown, folder: string) => Module = new Script(readFileSync(filename, "utf8"), {
     filename,
     cachedData,
   }).runInThisContext();

@@ -1,11 +1,11 @@
-import { mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
-import { hostname } from "node:os";
-import { dirname, join } from "node:path";
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { z } from "zod";
 import type { Settings } from "../platform/settings.ts";
 import { plural } from "../platform/text.ts";
 import { type MemoryConfig, readConfig } from "../project/config.ts";
 import { type SessionRecord, tellsSomething } from "../project/records.ts";
+import { healthFile } from "./checkout.ts";
 import { digest } from "./digest.ts";
 
 const healthSchema = z.object({
@@ -58,13 +58,4 @@ export function updateHealth(
   } catch {
     // With a data folder that cannot be written, `status` says that memory is behind.
   }
-}
-
-function healthFile(projectDir: string, settings: Settings): string {
-  return join(settings.dirs.data, "milvus", "checkouts", `${checkoutIdentity(projectDir)}.json`);
-}
-
-/** This folder on this machine. */
-export function checkoutIdentity(projectDir: string): string {
-  return digest("checkout", hostname(), realpathSync(projectDir));
 }

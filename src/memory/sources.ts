@@ -9,11 +9,11 @@ import type { Config } from "../project/config.ts";
 import { FILES } from "../project/layout.ts";
 import { readPlan } from "../project/plan/plan.ts";
 import { readRecords, type SessionRecord, tellsSomething } from "../project/records.ts";
+import { checkoutIdentity } from "./checkout.ts";
 import { CURATED_FILE, CURATING, type Curated, projectIdentity, readCurated } from "./curated.ts";
 import { digest } from "./digest.ts";
 import { groupDuplicates } from "./duplicates.ts";
 import { advice, type EntryOrigin, type MemoryEntry, tidy } from "./entries.ts";
-import { checkoutIdentity } from "./health.ts";
 import { Keywords } from "./keywords.ts";
 
 /** What the project's files and history hold now. The index is only ever a copy of this. */

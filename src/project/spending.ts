@@ -28,6 +28,10 @@ export class Spending {
     return sum;
   }
 
+  sessions(): { id: string; spend: Spend }[] {
+    return Array.from(this.#spend, ([id, spend]) => ({ id, spend }));
+  }
+
   /** Of two figures for one session, the later counts. */
   count(session: string, spend: Spend): void {
     if (spend.steps >= (this.#spend.get(session)?.steps ?? 0)) this.#spend.set(session, spend);
@@ -69,12 +73,22 @@ export interface UnfinishedSession {
   spend: Spend;
 }
 
-/** Reads only the traces that no final record speaks for, so the cost does not grow with the project's age. */
 export function findUnfinished({ dir, records }: Project): UnfinishedSession[] {
+  return findUnsettled(dir, settledIds(records));
+}
+
+/** The sessions that have a final record. */
+export function settledIds(records: readonly SessionRecord[]): string[] {
+  return records.filter(({ outcome }) => outcome !== "interrupted").map(({ id }) => id);
+}
+
+/** Reads only the traces that no final record speaks for, so the cost does not grow with the project's age. */
+export function findUnsettled(dir: string, settled: readonly string[]): UnfinishedSession[] {
   const traces = join(dir, FILES.traces);
-  const settled = new Set(records.filter(({ outcome }) => outcome !== "interrupted").map(({ id }) => id));
-  return listTraces(traces).flatMap((id) => {
-    const start = settled.has(id) || endOf(traces, id) ? undefined : startOf(traces, id);
+  const known = new Set(settled);
+  const unknown = listTraces(traces).filter((id) => !known.has(id));
+  return unknown.flatMap((id) => {
+    const start = endOf(traces, id) ? undefined : startOf(traces, id);
     if (!start) return [];
     const pauses = eventsOf(traces, id, "session_paused");
     const resumed = eventsOf(traces, id, "session_resumed").at(-1)?.t ?? 0;
@@ -84,6 +98,18 @@ export function findUnfinished({ dir, records }: Project): UnfinishedSession[] {
     const spend = spendOf(eventsOf(traces, id, "reply"));
     return { id, kind, title, feature, running: held && reason === undefined, reason, spend };
   });
+}
+
+/** The records' spend, in their order. No trace can add to those before the first interrupted one, so they are summed. */
+export function spendBySession(records: readonly SessionRecord[]): { id: string; spend: Spend }[] {
+  const spending = new Spending();
+  spending.countRecords(records);
+  const sessions = spending.sessions();
+  const firstOpen = records.find(({ outcome }) => outcome === "interrupted")?.id;
+  const open = firstOpen === undefined ? [] : sessions.splice(sessions.findIndex(({ id }) => id === firstOpen));
+  const earlier = { id: "", spend: sessions.reduce((sum, { spend }) => addSpend(sum, spend), NO_SPEND) };
+  // Adding leaves out the rest of each record.
+  return [earlier, ...open.map(({ id, spend }) => ({ id, spend: addSpend(NO_SPEND, spend) }))];
 }
 
 /** All that the project has cost. */

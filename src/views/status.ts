@@ -2,7 +2,7 @@ import type { StatusReport } from "../operations/status.ts";
 import { dollars, oneLine, plural } from "../platform/text.ts";
 import type { SessionRecord } from "../project/records.ts";
 import type { UnfinishedSession } from "../project/spending.ts";
-import { categoriesOf, describeCost, describeCounts, flakesOf, remarksOn, subjectOf } from "../project/summary.ts";
+import { describeCost, describeCounts, subjectOf } from "../project/summary.ts";
 import { type Colors, paragraphs, table } from "./terminal.ts";
 import { compact, elapsed, spent } from "./units.ts";
 
@@ -15,7 +15,7 @@ const MAX_FLAKES = 10;
 export function renderStatus(report: StatusReport, colors: Colors): string {
   const section = (title: string, lines: string[]): string[] =>
     lines.length === 0 ? [] : [colors.bold(title), ...lines.map((line) => `  ${line}`)];
-  const needs = [...budgetNeed(report), ...report.status.needsPerson.map((need) => oneLine(need, 1500))];
+  const needs = [...budgetNeed(report), ...report.needsPerson.map((need) => oneLine(need, 1500))];
   return paragraphs([
     headline(report, colors),
     section("By category", categoryLines(report)),
@@ -32,7 +32,7 @@ export function renderStatus(report: StatusReport, colors: Colors): string {
   ]);
 }
 
-function headline({ project, status: { counts, features } }: StatusReport, colors: Colors): string[] {
+function headline({ name, counts, features }: StatusReport, colors: Colors): string[] {
   // Rounded down, so that the bar is full and the figure is 100% only when all pass.
   const share = (count: number, whole: number): number => Math.floor((count * whole) / features.length);
   const passing = share(counts.passing, BAR_WIDTH);
@@ -41,7 +41,7 @@ function headline({ project, status: { counts, features } }: StatusReport, color
   const bar = colors.green("█".repeat(passing)) + colors.yellow("▒".repeat(claimed)) + colors.dim("░".repeat(rest));
   const others = describeCounts({ ...counts, passing: 0 });
   return [
-    colors.bold(oneLine(project.name, 80)),
+    colors.bold(oneLine(name, 80)),
     `  ${bar}  ${counts.passing}/${features.length} passing (${share(counts.passing, 100)}%)${others && `, ${others}`}`,
     ...(counts.claimed > 0
       ? [colors.dim("  Claimed: the plan says that it passes, but lha has not seen it pass.")]
@@ -49,8 +49,8 @@ function headline({ project, status: { counts, features } }: StatusReport, color
   ];
 }
 
-function categoryLines({ status }: StatusReport): string[] {
-  const rows = categoriesOf(status.features).map(({ name, total, ...counts }) => [
+function categoryLines({ categories }: StatusReport): string[] {
+  const rows = categories.map(({ name, total, ...counts }) => [
     oneLine(name, 40),
     `${counts.passing}/${total}`,
     describeCounts({ ...counts, passing: 0, failing: 0 }),
@@ -58,11 +58,9 @@ function categoryLines({ status }: StatusReport): string[] {
   return shortened(table(rows), MAX_CATEGORIES);
 }
 
-function spendLines({ project, status, spend, cacheShare, estimate }: StatusReport): string[] {
-  const { project_usd, project_tokens } = project.config.limits;
-  const lines = [
-    `${describeCost(spend)} of a ${dollars(project_usd)} budget, in ${plural(status.sessions, "session")}`,
-  ];
+function spendLines({ limits, sessions, spend, cacheShare, estimate }: StatusReport): string[] {
+  const { project_usd, project_tokens } = limits;
+  const lines = [`${describeCost(spend)} of a ${dollars(project_usd)} budget, in ${plural(sessions, "session")}`];
   if (spend.unpriced_tokens > 0) {
     lines.push(`Tokens with no price are limited to ${compact(project_tokens)}. Set "prices" in .lha/config.json.`);
   }
@@ -88,8 +86,8 @@ function recentLines(records: readonly SessionRecord[], colors: Colors): string[
   return table(rows).map((line, index) => (records[index]?.outcome === "failed" ? colors.red(line) : line));
 }
 
-function flakyLines({ status }: StatusReport): string[] {
-  const rows = flakesOf(status).map(({ feature, evidence }) => [oneLine(feature, 40), oneLine(evidence, 200)]);
+function flakyLines({ flakes }: StatusReport): string[] {
+  const rows = flakes.map(({ feature, evidence }) => [oneLine(feature, 40), oneLine(evidence, 200)]);
   return shortened(table(rows), MAX_FLAKES);
 }
 
@@ -101,23 +99,23 @@ function describeUnfinished({ kind, feature, title, running, reason, spend }: Un
   return `${what} was interrupted after ${soFar}${why}. Resume it with: lha ${kind === "init" || kind === "add" ? kind : "code"}`;
 }
 
-function nextLines({ status, next, unfinished }: StatusReport): string[] {
-  if (status.complete && !next) {
-    const skipped = status.counts.skipped > 0 ? " that is not skipped" : "";
+function nextLines({ complete, counts, queue, next, unfinished }: StatusReport): string[] {
+  if (complete && !next) {
+    const skipped = counts.skipped > 0 ? " that is not skipped" : "";
     return [`Nothing: every feature${skipped} passes. Extend the plan with: lha add "what to build"`];
   }
   if (!next) return ["Nothing can start until a person acts."];
   const busy = new Set(unfinished.filter(({ running }) => running).map(({ feature }) => feature));
-  const feature = busy.has(next.id) ? status.queue.find(({ id }) => !busy.has(id)) : next;
+  const feature = busy.has(next.id) ? queue.find(({ id }) => !busy.has(id)) : next;
   if (!feature) return [];
-  const line = `${oneLine(feature.id, 40)}  ${oneLine(feature.title ?? feature.description, 160)}${remarksOn(feature)}`;
+  const line = `${oneLine(feature.id, 40)}  ${oneLine(feature.title, 160)}${feature.remarks}`;
   return unfinished.length > 0 ? [line] : [line, "Start it with: lha code"];
 }
 
-function budgetNeed({ project, status, spend, unfinished }: StatusReport): string[] {
-  const { project_usd, project_tokens } = project.config.limits;
+function budgetNeed({ limits, complete, queue, spend, unfinished }: StatusReport): string[] {
+  const { project_usd, project_tokens } = limits;
   // A session that is running may have been given a higher `--budget`.
-  if ((status.complete && status.queue.length === 0) || unfinished.some(({ running }) => running)) return [];
+  if ((complete && queue.length === 0) || unfinished.some(({ running }) => running)) return [];
   if (spend.cost_usd >= project_usd) {
     return [`The budget is spent. Go on with a higher one: lha run --budget ${Math.ceil(spend.cost_usd * 1.5)}`];
   }

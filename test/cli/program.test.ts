@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { commandIn } from "../../src/cli/command-name.ts";
@@ -71,8 +71,12 @@ test("a reader that stops early is no fault", async () => {
   expect(result).toMatchObject({ stdout: "{", stderr: "" });
 });
 
-test("status needs no package beyond its own bundle", () => {
-  const required = readFileSync(join(packagePath("dist"), "status.script"), "utf8").matchAll(/require\("([^"]+)"\)/g);
+test("status from the cache loads neither zod nor commander", () => {
+  expect(readFileSync(packagePath("dist", "quick-status.script"), "utf8")).not.toMatch(/node_modules.(zod|commander)/);
+});
+
+test.each(["quick-status", "status-facts"])("%s needs no package beyond its own bundle", (script) => {
+  const required = readFileSync(packagePath("dist", `${script}.script`), "utf8").matchAll(/require\("([^"]+)"\)/g);
   const names = [...required].map(([, name]) => name);
   expect(names).toContain("node:fs");
   expect(names.filter((name) => !isBuiltin(name ?? ""))).toEqual([]);

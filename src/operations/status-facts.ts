@@ -1,0 +1,40 @@
+import { memoryWarning } from "../memory/health.ts";
+import type { Settings } from "../platform/settings.ts";
+import { readProject } from "../project/project.ts";
+import { settledIds, spendBySession } from "../project/spending.ts";
+import { statusOf } from "../project/state.ts";
+import { categoriesOf, estimateRemaining, flakesOf, remarksOn } from "../project/summary.ts";
+
+const RECENT_SESSIONS = 5;
+
+/** What `status` tells of the state files, as plain data. Whatever is read for it must be in status-cache.ts's list. */
+export type StatusFacts = ReturnType<typeof readFacts>;
+
+export function readFacts(dir: string, settings: Settings) {
+  const project = readProject(dir);
+  const { name, config, records } = project;
+  const warning = memoryWarning(dir, settings, records);
+  const status = statusOf(project);
+  const { features, counts, sessions, complete, stopped, needsPerson } = status;
+  return {
+    ...{ name, limits: config.limits, counts, sessions, complete, stopped, needsPerson },
+    flakes: flakesOf(status),
+    categories: categoriesOf(features),
+    estimate: estimateRemaining(project, status),
+    warnings: warning ? [warning] : [],
+    /** Newest first. */
+    recent: records
+      .filter(({ kind }) => kind !== "decision")
+      .slice(-RECENT_SESSIONS)
+      .reverse(),
+    queue: status.queue.map((feature) => {
+      const { id, title, description, flaky } = feature;
+      return { id, title: title ?? description, remarks: remarksOn(feature), isFlaky: flaky !== undefined };
+    }),
+    features: features.map(({ id, description, state, attempts, category, depends_on, wait }) => {
+      return { id, description, state, attempts, category, depends_on, question: wait?.question, branch: wait?.branch };
+    }),
+    settled: settledIds(records),
+    spendBySession: spendBySession(records),
+  };
+}
