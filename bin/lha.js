@@ -1,2 +1,3 @@
 #!/usr/bin/env node
-await import("../dist/main.js");
+// CommonJS, by this folder's package.json: starting the loader of ES modules adds a third to the time of a bare Node.
+require("../dist/main.cjs");

@@ -42,13 +42,14 @@ const bundles = await Promise.all(parts).catch((error) => {
 install(bundles.flat());
 
 function buildEntry() {
-  return bundle({ entryPoints: ["src/cli/main.ts"] }, ({ onResolve, onLoad }) => {
+  const options = {
+    entryPoints: ["src/cli/main.ts"],
+    format: "cjs",
+    outExtension: { ".js": ".cjs" },
+    define: { "import.meta.dirname": "__dirname" },
+  };
+  return bundle(options, ({ onResolve }) => {
     onResolve({ filter: /^\.\/program\.ts$/ }, () => ({ path: "./program.js", external: true }));
-    // To import a built-in module is to load all that it would otherwise load on demand.
-    onResolve({ filter: /^node:/ }, ({ path }) => ({ path, namespace: "builtin" }));
-    onLoad({ filter: /./, namespace: "builtin" }, ({ path }) => ({
-      contents: `module.exports = process.getBuiltinModule("${path}")`,
-    }));
   });
 }
 

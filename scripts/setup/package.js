@@ -36,7 +36,7 @@ export function installPackages() {
 
 /** Folders count among the sources, since deleting a file changes its folder's time. */
 export function buildIsCurrent() {
-  const built = statSync(inRoot("dist/main.js"), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  const built = statSync(inRoot("dist/main.cjs"), { throwIfNoEntry: false })?.mtimeMs ?? 0;
   const sources = readdirSync(inRoot("src"), { recursive: true }).map((file) => `src/${file}`);
   const inputs = [...sources, "src", "package.json", "package-lock.json", "scripts/build.js"];
   return inputs.every((file) => statSync(inRoot(file)).mtimeMs <= built);

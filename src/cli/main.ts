@@ -9,8 +9,16 @@ type Program = typeof import("./program.ts");
 if (process.argv.length === 3 && process.argv[2] === "--version") {
   process.stdout.write(`${packageVersion()}\n`);
 } else {
-  const quickly = commandIn(process.argv) === "status" ? runStatus() : undefined;
-  process.exitCode = quickly ?? (await (await loadProgram()).runProgram(process.argv));
+  process.exitCode = commandIn(process.argv) === "status" ? runStatus() : undefined;
+  if (process.exitCode === undefined) void runWholeProgram();
+}
+
+async function runWholeProgram(): Promise<void> {
+  // A command that never settles must not look like a success. This is Node's code for such a module.
+  process.once("exit", () => {
+    process.exitCode ??= 13;
+  });
+  process.exitCode = await (await loadProgram()).runProgram(process.argv);
 }
 
 function loadProgram(): Promise<Program> {
