@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { loadavg } from "node:os";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
-import { replayChecks } from "../src/checks/run-check.ts";
+import { replayChecks } from "../src/checks/replay.ts";
 import { openEnvironment } from "../test/checks/environment.ts";
 import { addingCheck, serveTodoMvc } from "../test/checks/todomvc.ts";
 

@@ -2,7 +2,7 @@
 // The two take turns in blocks, so that a change in the machine's load falls on both. CHECKS=N makes a shorter run.
 import { type Browser, chromium } from "playwright-core";
 import { locateBrowser } from "../src/checks/chromium/launch.ts";
-import { replayChecks } from "../src/checks/run-check.ts";
+import { replayChecks } from "../src/checks/replay.ts";
 import { inParallel, openEnvironment } from "../test/checks/environment.ts";
 import { addingCheck, serveTodoMvc } from "../test/checks/todomvc.ts";
 import { scratchSettings } from "../test/support/scratch.ts";

@@ -7,6 +7,10 @@ export interface CheckResult {
   message: string;
   ms: number;
   warning?: string;
+  /** How it failed on an instance that it shared, if this is its result on one of its own. */
+  retried?: string;
+  /** The paths that its pages asked the app for. */
+  touched?: string[];
   /** Console errors, failed requests, what the page holds and the app's last log lines. */
   evidence?: string;
   /** A PNG. */

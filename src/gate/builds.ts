@@ -1,60 +1,70 @@
 import type { Browser } from "../checks/browser.ts";
-import type { CheckEnvironment } from "../checks/play/scope.ts";
+import type { ReplayEnvironment } from "../checks/replay.ts";
 import type { CheckResult } from "../checks/result.ts";
 import type { Suite } from "../checks/suite.ts";
-import type { Repo } from "../platform/git.ts";
+import type { ProjectRepo } from "../platform/git.ts";
+import { codeFingerprint } from "../repo/state.ts";
 import type { Notify } from "../trace/events.ts";
-import { App } from "../workspace/app.ts";
-import type { Checkout } from "../workspace/checkout.ts";
+import { App, modeOnceBuilt } from "../workspace/app.ts";
+import type { BuildRequest } from "../workspace/builds.ts";
+import { AppPool, poolSize } from "../workspace/pool.ts";
+import type { Sandbox } from "../workspace/sandbox.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import { type ProofFile, Proofs } from "./proofs.ts";
 import type { Criteria } from "./verdict.ts";
 
 /** Somewhere to run commits. */
 export interface Runner {
-  workspace: Pick<Workspace, "gate" | "base" | "secrets">;
+  workspace: Pick<Workspace, "gate" | "builds" | "secrets">;
+  proofs: ProofFile;
   browser: Browser;
   signal: AbortSignal;
   notify: Notify;
 }
 
 /** A commit, with all that it takes to run it. */
-export interface Build {
+export interface Build extends BuildRequest {
   runner: Runner;
-  checkout: Checkout;
-  commit: string | undefined;
-  /** A repository that has the commit. */
-  source: Repo;
   config: Criteria["config"];
   /** The checks and flows that the commit holds. */
   suite: Suite;
+  /** What has been seen to hold on its code. */
+  proofs: Proofs;
 }
 
-/** One running copy of a build. */
-export interface Instance {
-  environment: CheckEnvironment;
-  /** Why the app does not start, if it does not. */
-  startFailure?: string;
+/** A build's files, and instances of it. */
+export interface Running extends ReplayEnvironment {
+  sandbox: Sandbox;
+  /** One that is not started. The caller closes it. */
+  newApp(): App;
 }
 
-/** Starts the app from clean files and on empty data, whatever ran before, and stops it after `work`. */
-export function withInstance<T>(build: Build, work: (instance: Instance) => Promise<T>): Promise<T> {
-  return withCleanFiles(build, async (environment) => {
-    const start = await environment.app.start({ signal: environment.signal });
-    return work({ environment, startFailure: start.ok ? undefined : start.reason });
+export async function buildOf(
+  source: ProjectRepo,
+  commit: string | undefined,
+  { runner, config, suite }: Pick<Build, "runner" | "config" | "suite">,
+): Promise<Build> {
+  const { builds } = runner.workspace;
+  const request = { code: await codeFingerprint(source, commit), commit, source, app: config.app };
+  return { ...request, runner, config, suite, proofs: new Proofs(runner.proofs, builds.keyOf(request), config) };
+}
+
+/** Gives `work` clean files, whatever ran before, and builds them if nobody has. No instance outlives it. */
+export function withBuild<T>(build: Build, work: (running: Running) => Promise<T>): Promise<T> {
+  const { runner, config, suite, proofs } = build;
+  const { browser, signal, workspace } = runner;
+  return workspace.builds.use(build, signal, async ({ sandbox, failure }) => {
+    const mode = await modeOnceBuilt(sandbox, config.app);
+    const newApp = (): App => new App(sandbox, config.app, mode);
+    const pool = new AppPool(newApp, poolSize(config), { signal, failure });
+    const timeoutMs = config.checks.timeout_ms;
+    try {
+      return await work({ browser, pool, flows: suite.flows, timeoutMs, signal, sandbox, newApp });
+    } finally {
+      await pool.close();
+      proofs.save(pool.startMs);
+    }
   });
-}
-
-/** Like `withInstance`, but leaves it to `work` whether to start the app. */
-export async function withCleanFiles<T>(build: Build, work: (environment: CheckEnvironment) => Promise<T>): Promise<T> {
-  const { runner, checkout, config, suite } = build;
-  const { browser, signal } = runner;
-  await checkout.reset(build.commit, build.source);
-  const app = new App(checkout.sandbox, config.app);
-  try {
-    return await work({ browser, app, flows: suite.flows, timeoutMs: config.checks.timeout_ms, signal });
-  } finally {
-    await app.close();
-  }
 }
 
 /** An abort or a browser that will not start is thrown. Neither says anything about the code. */

@@ -7,6 +7,10 @@ export const candidateSchema = z.object({
   kind: z.enum(["init", "feature", "repair", "startup", "specialist"]),
   /** The feature that it is said to make pass. */
   feature: z.string().optional(),
+  /** Of a stack of candidates: the features of those beneath the top one. */
+  beneath: z.array(z.string()).default([]),
+  /** It is said to make its feature's flaky check steady. */
+  steadies: z.boolean().default(false),
   /** A new project has none. */
   base: z.string().optional(),
   /** One commit on `base`, with the code and the new or amended checks and flows. */

@@ -1,10 +1,10 @@
 import { posix } from "node:path";
 import type { Check } from "../checks/schema.ts";
 import { formatCheck, formatFlow, readSuite, type Suite } from "../checks/suite.ts";
-import type { Repo } from "../platform/git.ts";
+import type { ProjectRepo, Repo } from "../platform/git.ts";
 import { isSuitePath, SUITE_PATHS } from "../project/layout.ts";
 import { fingerprint, readFilesAt } from "../repo/state.ts";
-import type { Build, Runner } from "./builds.ts";
+import { type Build, buildOf, type Runner } from "./builds.ts";
 import type { Candidate } from "./candidate.ts";
 import { type FileDiff, readDiff } from "./diff.ts";
 import type { Criteria } from "./verdict.ts";
@@ -20,13 +20,15 @@ export interface Amendment {
 /** A candidate beside its base. All of it is read from git's objects, before any of the candidate's code has run. */
 export interface CommitPair {
   candidate: Candidate;
+  /** A repository that has both commits. */
+  repo: ProjectRepo;
   before: Build;
   after: Build;
   fingerprints: { base: string; candidate: string };
   /** Every changed file, and those of them that are no check or flow. */
   diff: FileDiff[];
   code: FileDiff[];
-  /** The features whose checks are new or changed. These must pass, whatever they did before. */
+  /** The features whose checks are new or changed, or that are to pass with it. These must pass, whatever they did before. */
   rewritten: string[];
   amendments: Amendment[];
 }
@@ -51,12 +53,13 @@ export async function readCommits(
   const rewritten = [...proposed.checks].filter(([id, check]) => textOf(stored.checks.get(id)) !== textOf(check));
   return {
     candidate,
-    before: { runner, source, config, checkout: workspace.base, commit: base, suite: stored },
-    after: { runner, source, config, checkout: workspace.gate, commit, suite: proposed },
+    repo,
+    before: await buildOf(repo, base, { runner, config, suite: stored }),
+    after: await buildOf(repo, commit, { runner, config, suite: proposed }),
     fingerprints: { base: basePrint, candidate: print },
     diff,
     code: diff.filter(({ path }) => !isSuitePath(posix.relative(`/${repo.prefix}`, `/${path}`))),
-    rewritten: rewritten.map(([id]) => id),
+    rewritten: [...new Set([...candidate.beneath, ...rewritten.map(([id]) => id)])],
     amendments: amendmentsOf(stored, proposed, candidate.reasons),
   };
 }

@@ -1,13 +1,17 @@
 import type { CheckEnvironment } from "../checks/play/scope.ts";
 import type { Repo } from "../platform/git.ts";
+import { withAbort } from "../platform/tasks.ts";
 import type { Timing } from "../project/records.ts";
-import { type Runner, withCleanFiles } from "./builds.ts";
+import { isBuiltOnce } from "../workspace/app.ts";
+import { runsAlone } from "../workspace/pool.ts";
+import type { Sandbox } from "../workspace/sandbox.ts";
+import { type Runner, withBuild } from "./builds.ts";
 import type { Candidate } from "./candidate.ts";
 import { type CommitPair, readCommits } from "./comparison.ts";
-import { END_OF_CHECK, failsBefore, passesTwice, timeChange } from "./own-check.ts";
-import { breaksNothing } from "./regressions.ts";
+import { END_OF_CHECK, failsBefore, IF_ALREADY_BUILT, passesTwice, timeChange } from "./own-check.ts";
+import { breaksNothing, guardedBy, isLong, replayMs } from "./regressions.ts";
 import { isSound } from "./soundness.ts";
-import { type Criteria, digestOf, type RuleFinding, type RuleResult, type Verdict } from "./verdict.ts";
+import { type Criteria, digestOf, isComplete, type RuleFinding, type RuleResult, type Verdict } from "./verdict.ts";
 
 export interface Submission {
   candidate: Candidate;
@@ -16,60 +20,113 @@ export interface Submission {
   criteria: Criteria;
   /** Rules 1 and 5 are about the change, not the tree. Where an earlier verdict has met them, they are not tried again. */
   earlier?: readonly RuleResult[];
+  /** Leaves rule 3 to the merge queue, but for the likeliest failures: always, or if it would take long. */
+  defer?: "always" | "if_long";
 }
 
 /** All that the gate has gathered, with the candidate's clean files and its app, which is not started. */
 export interface Evidence extends CommitPair {
   rules: readonly RuleResult[];
   timing: Timing | undefined;
+  sandbox: Sandbox;
+  /** Its signal aborts if a regression makes the review pointless. */
   environment: CheckEnvironment;
 }
 
 export type Review = (evidence: Evidence) => Promise<RuleFinding>;
 
-const IF_ALREADY_BUILT =
-  "Assert what your change adds. If the feature truly worked before, call set_check again with already_built: true.";
+/** A rule that is under way. It gives nothing if it does not apply, and the failure of one that it waited for. */
+type Pending = Promise<RuleResult | undefined>;
 
-/** The five rules, the cheapest first. The first that is not met ends the run. */
-export async function judge(
-  { candidate, source, criteria, earlier = [] }: Submission,
+/** The five rules. Each starts once those that it waits for are met, and the first that is not met ends them all. */
+export function judge(
+  { candidate, source, criteria, earlier = [], defer }: Submission,
   runner: Runner,
   review: Review,
   onRule: (result: RuleResult) => void = () => {},
 ): Promise<Verdict> {
+  return withAbort(runner.signal, async (over) => {
+    const pair = await readCommits(candidate, source, criteria.config, { ...runner, signal: over.signal });
+    const { before, after, diff } = pair;
+    const ids = guardedBy(pair, criteria.passing);
+    const inTurn = runsAlone(criteria.config) || candidate.timed !== undefined;
+    const takesLong = isLong(replayMs(after, ids), criteria.config);
+    const deferred = diff.length > 0 && (defer === "always" || (defer === "if_long" && takesLong));
+    const mustBeNew = candidate.kind === "feature" && !candidate.alreadyBuilt;
+    const isIdle = candidate.kind === "specialist" && diff.length === 0;
+    let timing: Timing | undefined;
+
+    async function askReviewer(rules: RuleResult[]): Promise<RuleFinding | undefined> {
+      if (!needsReviewer(pair, rules)) return undefined;
+      timing = candidate.timed === undefined ? undefined : await timeChange(candidate.timed, before, after);
+      return withBuild(after, ({ sandbox, newApp, ...rest }) => {
+        const app = newApp();
+        return review({ ...pair, rules, timing, sandbox, environment: { ...rest, app } }).finally(() => app.close());
+      });
+    }
+    const known = (rule: 1 | 5): RuleResult | undefined => earlier.find((one) => one.rule === rule && one.ok);
+
+    const sound = apply(4, [], () => isSound(pair));
+    const isNew = apply(1, [sound], () => (mustBeNew ? (known(1) ?? testsSomethingNew(pair)) : undefined));
+    const works = apply(2, [sound, ...(inTurn || !isBuiltOnce(after.app) ? [isNew] : [])], () =>
+      isIdle ? undefined : passesTwice(pair),
+    );
+    const startsWell = apply(3, [works], () =>
+      diff.length > 0 && takesLong && (deferred || !inTurn)
+        ? breaksNothing(pair, ids, { firstRound: true })
+        : undefined,
+    );
+    const keepsAll = apply(3, [works, startsWell], () =>
+      diff.length > 0 && !deferred ? breaksNothing(pair, ids) : undefined,
+    );
+    const beforeReview = [sound, isNew, works, deferred || (takesLong && !inTurn) ? startsWell : keepsAll];
+    const approved = apply(5, beforeReview, (rules) => known(5) ?? askReviewer(rules));
+    const keepsAllOrVetoed = Promise.race([keepsAll, approved.then((veto) => (veto?.ok === false ? veto : keepsAll))]);
+
+    const rules: RuleResult[] = [];
+    const ended = Promise.allSettled([isNew, works, startsWell, keepsAll, approved, keepsAllOrVetoed]);
+    try {
+      for (const pending of [sound, isNew, works, keepsAllOrVetoed, approved]) {
+        const result = await pending;
+        runner.signal.throwIfAborted();
+        if (!result) continue;
+        rules.push(result);
+        if (!earlier.includes(result)) onRule(result);
+        if (!result.ok) break;
+      }
+    } finally {
+      over.abort();
+      await ended;
+    }
+    const passed = rules.every(({ ok }) => ok);
+    const amendments = pair.amendments.map(({ target, reason }) => ({ target, reason }));
+    const about = { ...pair.fingerprints, criteria: digestOf(criteria) };
+    return { passed, deferred, ...about, rules, complete: passed && isComplete(rules), amendments, timing };
+  });
+}
+
+/** Rule 3 alone, for candidates that have met the others and are stacked on the base. */
+export async function judgeStack({ candidate, source, criteria }: Submission, runner: Runner): Promise<RuleResult> {
+  const start = performance.now();
   const pair = await readCommits(candidate, source, criteria.config, runner);
-  const { before, after, diff } = pair;
-  const rules: RuleResult[] = [];
-  let timing: Timing | undefined;
+  const found = await breaksNothing(pair, guardedBy(pair, criteria.passing));
+  return { rule: 3, ...found, ms: Math.round(performance.now() - start) };
+}
 
-  async function meets(rule: RuleResult["rule"], apply: () => RuleFinding | Promise<RuleFinding>): Promise<boolean> {
-    const start = performance.now();
-    const known = earlier.find((result) => result.rule === rule && result.ok && (rule === 1 || rule === 5));
-    const result = known ?? { rule, ...(await apply()), ms: Math.round(performance.now() - start) };
-    runner.signal.throwIfAborted();
-    rules.push(result);
-    if (!known) onRule(result);
-    return result.ok;
-  }
-
-  async function askReviewer(): Promise<RuleFinding> {
-    timing = candidate.timed === undefined ? undefined : await timeChange(candidate.timed, before, after);
-    return withCleanFiles(after, (environment) => review({ ...pair, rules, timing, environment }));
-  }
-
-  const isIdle = candidate.kind === "specialist" && diff.length === 0;
-  const mustBeNew = candidate.kind === "feature" && !candidate.alreadyBuilt;
-  const passed =
-    (await meets(4, () => isSound(pair))) &&
-    (!mustBeNew || (await meets(1, () => testsSomethingNew(pair)))) &&
-    (isIdle || (await meets(2, () => passesTwice(candidate.feature, after)))) &&
-    (diff.length === 0 || (await meets(3, () => breaksNothing(pair, criteria.passing)))) &&
-    (!needsReviewer(pair, rules) || (await meets(5, askReviewer)));
-
-  const replay = rules.find(({ rule }) => rule === 3);
-  const complete = passed && replay !== undefined && !replay.excused?.some(({ kind }) => kind === "check");
-  const amendments = pair.amendments.map(({ target, reason }) => ({ target, reason }));
-  return { passed, ...pair.fingerprints, criteria: digestOf(criteria), rules, complete, amendments, timing };
+/** `work` gets the results of the rules that it waited for. Time spent on a part of the same rule counts. */
+async function apply(
+  rule: RuleResult["rule"],
+  waitsFor: readonly Pending[],
+  work: (met: RuleResult[]) => RuleResult | RuleFinding | undefined | Promise<RuleFinding | undefined>,
+): Pending {
+  const met = (await Promise.all(waitsFor)).filter((result) => result !== undefined);
+  const failed = met.find(({ ok }) => !ok);
+  if (failed) return failed;
+  const start = performance.now() - (met.find((result) => result.rule === rule)?.ms ?? 0);
+  const found = await work(met);
+  return !found || "rule" in found
+    ? (found as RuleResult | undefined)
+    : { rule, ...found, ms: Math.round(performance.now() - start) };
 }
 
 /** The check runs on the base's app, but with the candidate's flows, which it may need. */

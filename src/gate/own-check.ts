@@ -4,29 +4,81 @@ import type { CheckResult } from "../checks/result.ts";
 import { runCheck } from "../checks/run-check.ts";
 import type { Check } from "../checks/schema.ts";
 import { checkProblem } from "../checks/suite.ts";
+import { unlessAborted } from "../platform/tasks.ts";
 import type { Timing } from "../project/records.ts";
-import { assertCouldRun, type Build, withInstance } from "./builds.ts";
+import { isBuiltOnce } from "../workspace/app.ts";
+import { assertCouldRun, type Build, buildOf, withBuild } from "./builds.ts";
+import type { CommitPair } from "./comparison.ts";
+import { seek } from "./flakes.ts";
+import { keyOf } from "./proofs.ts";
+import { rememberPass } from "./suite-run.ts";
 import { type RuleFinding, screenshotOf } from "./verdict.ts";
 
 /** The claim of the screenshot that the gate takes itself. */
 export const END_OF_CHECK = "The page at the end of the check";
 
+export const PASSES_ALREADY = "The check passes on the starting commit, so it proves nothing about a change.";
+export const IF_ALREADY_BUILT =
+  "Assert what your change adds. If the feature truly worked before, call set_check again with already_built: true.";
+
+const NO_START = "The app does not start there.";
 const TIMED_RUNS = 5;
 
 /** Rule 1: a check that passes without the change tests nothing new. */
-export function failsBefore(id: string, check: Check, before: Build): Promise<RuleFinding> {
+export async function failsBefore(id: string, check: Check, before: Build): Promise<RuleFinding> {
+  const { proofs, suite } = before;
+  const known = proofs.find("fails", keyOf(check, suite));
+  if (known) return { ok: true, detail: known.detail ?? "" };
+  const key = proofs.tree + keyOf(check, suite);
+  const { underWay } = before.runner.proofs;
+  const begun = underWay.get(key);
+  const joined =
+    begun &&
+    (await unlessAborted(
+      begun.catch(() => undefined),
+      before.runner.signal,
+    ));
+  // The coder's own app may have been in its way.
+  if (joined && joined.detail !== NO_START) return joined;
+  const own = tryOn(before, id, check).finally(() => underWay.delete(key));
+  underWay.set(key, own);
+  return own;
+}
+
+function tryOn(before: Build, id: string, check: Check): Promise<RuleFinding> {
+  const { proofs, suite } = before;
   return withInstance(before, async ({ environment, startFailure }) => {
-    if (startFailure) return { ok: true, detail: "The app does not start there." };
+    if (startFailure) return { ok: true, detail: NO_START };
     const result = await runCheck(id, check, environment);
     await assertCouldRun(before, [result]);
-    if (result.result === "fail") return { ok: true, detail: result.message };
+    if (result.result === "pass") return { ok: false, detail: PASSES_ALREADY };
     if (result.result === "error") return { ok: false, detail: describeFailure(result) };
-    return { ok: false, detail: "The check passes on the starting commit, so it proves nothing about a change." };
+    proofs.add("fails", keyOf(check, suite), { detail: result.message });
+    return { ok: true, detail: result.message };
   });
 }
 
 /** Rule 2: first on the newly started app, then on the data that run left, with no retry. With no feature, the app starts. */
-export async function passesTwice(id: string | undefined, after: Build): Promise<RuleFinding> {
+export async function passesTwice({
+  candidate: { kind, feature, steadies },
+  repo,
+  after,
+}: CommitPair): Promise<RuleFinding> {
+  const found = await runTwice(feature, after);
+  if (found.ok && kind === "init" && after.app && isBuiltOnce(after.app)) {
+    // People still run init.sh alone.
+    const config = { ...after.config, app: { ...after.app, build: undefined, start: undefined } };
+    return runTwice(undefined, await buildOf(repo, after.commit, { ...after, config }));
+  }
+  if (!found.ok || feature === undefined) return found;
+  const failure = steadies ? await seek("failure", feature, after, { inDoubt: true }) : undefined;
+  if (failure) return reject(`It is still flaky.\n${describeFailure(failure)}`, failure.screenshot);
+  rememberPass(after, feature);
+  after.proofs.save();
+  return found;
+}
+
+async function runTwice(id: string | undefined, after: Build): Promise<RuleFinding> {
   const check = id === undefined ? undefined : after.suite.checks.get(id);
   const problem = check ? checkProblem(check, after.suite.flows) : id !== undefined && `${id} has none`;
   if (problem) return reject(`The check is not valid: ${problem}`);
@@ -47,6 +99,7 @@ export async function passesTwice(id: string | undefined, after: Build): Promise
       const advice = 'Checks share one app: use {{unique}} in what it creates, or set "fresh" if it needs empty data.';
       return reject(`It passed once, then failed. ${advice}\n${describeFailure(second)}`, second.screenshot);
     }
+    after.proofs.observe(second);
     return { ok: true, detail: `In ${first.ms} and ${second.ms} ms.`, screenshots: screenshotsOf(check, first) };
   });
 }
@@ -71,6 +124,15 @@ export async function timeCheck(id: string, check: Check, environment: CheckEnvi
     times.push(result.ms);
   }
   return Math.round(times.sort((a, b) => a - b)[Math.floor(TIMED_RUNS / 2)] ?? 0);
+}
+
+function withInstance<T>(
+  build: Build,
+  work: (instance: { environment: CheckEnvironment; startFailure?: string }) => Promise<T>,
+): Promise<T> {
+  return withBuild(build, (running) =>
+    running.pool.use(({ app, startFailure }) => work({ environment: { ...running, app }, startFailure })),
+  );
 }
 
 function reject(detail: string, image?: Uint8Array): RuleFinding {

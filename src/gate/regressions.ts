@@ -1,107 +1,167 @@
-import { describeFailure } from "../checks/describe.ts";
-import { replayChecks } from "../checks/run-check.ts";
-import { clip, clipStart, plural } from "../platform/text.ts";
-import { assertCouldRun, type Build, type Instance, withInstance } from "./builds.ts";
+import type { CheckResult } from "../checks/result.ts";
+import { clip, plural } from "../platform/text.ts";
+import type { Flake } from "../project/records.ts";
+import type { Build } from "./builds.ts";
 import type { CommitPair } from "./comparison.ts";
+import { explainFailure, explainWavering, settleDoubts } from "./flakes.ts";
+import { inRounds } from "./ranking.ts";
+import { type Failure, failureOf, type Procedure, passOf, rememberPass, runSuite, type SuiteRun } from "./suite-run.ts";
 import { type RuleFinding, screenshotOf } from "./verdict.ts";
 
-/** A check, by its feature's id, or a test command, that does not pass. */
-export interface Failure {
-  kind: "check" | "command";
-  name: string;
-  /** It could not run, which says nothing about the code. */
-  unknown?: boolean;
-  /** The cause in a line, and in full. */
-  message: string;
-  evidence: string;
-  image?: Uint8Array;
-}
-
-export interface SuiteRun {
-  failures: Failure[];
-  warnings: string[];
-  startFailure?: string;
+/** How a run's failures divide. */
+interface Blame {
+  regressions: Failure[];
+  excused: Failure[];
 }
 
 const MOST_REGRESSIONS = 5;
-const TEST_TIMEOUT_MS = 20 * 60_000;
+
+/** The checks that must pass on the candidate, besides its own. */
+export function guardedBy({ candidate, after, rewritten }: CommitPair, passing: readonly string[]): string[] {
+  const ids = [...new Set([...passing, ...rewritten])];
+  return ids.filter((id) => id !== candidate.feature && after.suite.checks.has(id));
+}
+
+/** About how long the rest of rule 3 takes. */
+export function replayMs(after: Build, ids: readonly string[]): number {
+  const { proofs } = after;
+  return proofs.expectedMs(unproven(after, ids), { commands: !proofs.find("green") });
+}
+
+/** A long replay is worth doing beside other work, and is stopped at its first regression. */
+export function isLong(ms: number, { checks }: Build["config"]): boolean {
+  return ms > checks.long_replay_seconds * 1000;
+}
 
 /**
- * Rule 3. A failure is excused only if the base has it too, after the same checks and commands in the same order, from
- * clean files and empty data. The base is run only when something fails: most of the time nothing does.
+ * Rule 3, for whatever has not been seen to pass on this code. It goes in rounds, the likeliest failures first, and the
+ * test commands come last. With `firstRound`, it does only that one, and only if others would follow.
  */
-export async function breaksNothing(pair: CommitPair, passing: readonly string[]): Promise<RuleFinding> {
+export async function breaksNothing(
+  pair: CommitPair,
+  ids: string[],
+  { firstRound = false } = {},
+): Promise<RuleFinding> {
+  const { after } = pair;
+  const rounds = await inRounds(pair, unproven(after, ids));
+  const commands = after.config.test.length > 0 && !after.proofs.find("green");
+  const all = rounds.map((ids, index): Procedure => ({ ids, commands: commands && index === rounds.length - 1 }));
+  const todo = firstRound ? all.slice(0, -1).slice(0, 1) : all.length > 0 ? all : [{ ids: [], commands }];
+  const most = isLong(replayMs(after, ids), after.config) ? 1 : MOST_REGRESSIONS;
+  const excused: Failure[] = [];
+
+  for (let round = todo.shift(); round; round = todo.shift()) {
+    if (round.ids.length === 0 && !round.commands) continue;
+    const run = await runSuite(after, round, most);
+    if (run.startFailure) return didNotStart(run);
+    const blame = await apportion(pair, round, run);
+    if (!blame) return byWholeSuite(pair, ids);
+    for (const { kind, name } of blame.regressions) if (kind === "check") after.proofs.habitsOf(name).doubted = true;
+    after.proofs.save();
+    if (blame.regressions.length > 0) return reject(blame.regressions, todo.length > 0 || run.rest !== undefined);
+    excused.push(...blame.excused);
+    if (run.rest) todo.unshift(run.rest);
+  }
+  return accept(after, ids, excused);
+}
+
+/** The flaky ones among checks that have passed on a build. */
+export function flakesOn(build: Build, ids: readonly string[]): Flake[] {
+  return ids.flatMap((feature) => {
+    const evidence = passOf(build, feature)?.flaky;
+    return evidence === undefined ? [] : { feature, evidence };
+  });
+}
+
+export function unproven(build: Build, ids: readonly string[]): string[] {
+  return ids.filter((id) => !passOf(build, id));
+}
+
+/** Gives nothing if a check may have been failing already, which only the whole suite can show. */
+async function apportion(pair: CommitPair, round: Procedure, run: SuiteRun): Promise<Blame | undefined> {
   const { candidate, before, after, rewritten } = pair;
-  const commands = after.config.test;
-  const ids = [...new Set([...passing, ...rewritten])].filter(
-    (id) => id !== candidate.feature && after.suite.checks.has(id),
+  const failed = run.results.filter(({ result }) => result !== "pass");
+  const regressions = failed.filter(({ id }) => rewritten.includes(id)).map(failureOf);
+  const old = failed.filter(({ id }) => !rewritten.includes(id));
+  const hasNoBase = before.commit === undefined || candidate.kind === "startup" || candidate.kind === "init";
+  if (regressions.length === 0 && old.some(({ result }) => hasNoBase || result === "error")) return undefined;
+
+  while (regressions.length === 0 && old[0]) {
+    const finding = await explainFailure(old[0], before, after);
+    if (finding === "fails_before") return undefined;
+    regressions.push(...old.splice(0, 1).flatMap((failure) => (finding === "regression" ? failureOf(failure) : [])));
+  }
+  for (const failure of regressions.length > 0 ? [] : await settleDoubts(after, run)) {
+    if (!rewritten.includes(failure.id) && (await explainWavering(failure, before, after)) === "passes") continue;
+    const found = failureOf(failure);
+    regressions.push({ ...found, evidence: `With your change it passes only some of the time.\n${found.evidence}` });
+  }
+
+  // One regression is enough to reject. The other failures are named if they pass on the base.
+  const commands = run.failures.filter(({ kind }) => kind === "command");
+  const unknown = unproven(
+    before,
+    old.map(({ id }) => id),
   );
-  const detail = `${plural(ids.length, "check")} and ${plural(commands.length, "test command")}.`;
-  if (ids.length + commands.length === 0) return { ok: true, detail };
-  const run = (build: Build, commands: string[], most?: number): Promise<SuiteRun> =>
-    withInstance(build, (instance) => runSuite(build, instance, { ids, commands, most }));
+  const procedure = commands.length > 0 ? round : { ids: unknown, commands: false };
+  const then = before.commit && commands.length + unknown.length > 0 ? await runSuite(before, procedure) : undefined;
+  const passedBefore = ({ id }: CheckResult): boolean =>
+    !unknown.includes(id) || (then?.results.some((one) => one.id === id && one.result === "pass") ?? false);
+  regressions.push(...old.filter(passedBefore).map(failureOf));
+  const blame = compare(pair, commands, then);
+  return { ...blame, regressions: [...regressions, ...blame.regressions] };
+}
 
-  let now = await run(after, commands, MOST_REGRESSIONS);
-  if (now.startFailure) return { ok: false, detail: `The app did not start again.\n${now.startFailure}` };
-  const isExcusable = ({ kind, name }: Failure): boolean => kind === "command" || !rewritten.includes(name);
-  const stoppedEarly = now.failures.length >= MOST_REGRESSIONS;
+/** A failure is excused only if the base has it too, after the same checks and commands in the same order. */
+async function byWholeSuite(pair: CommitPair, ids: string[]): Promise<RuleFinding> {
+  const { before, after } = pair;
+  const whole = { ids, commands: true };
+  let now = await runSuite(after, whole, MOST_REGRESSIONS);
+  if (now.startFailure) return didNotStart(now);
   // Commands come after the checks, so leaving them out changes no check's result.
-  const needsCommands = stoppedEarly || now.failures.some(({ kind }) => kind === "command");
-  const then =
-    before.commit && now.failures.some(isExcusable) ? await run(before, needsCommands ? commands : []) : undefined;
+  const commands = now.rest !== undefined || now.failures.some(({ kind }) => kind === "command");
+  const then = before.commit && now.failures.length > 0 ? await runSuite(before, { ids, commands }) : undefined;
+  if (now.rest && compare(pair, now.failures, then).regressions.length === 0) now = await runSuite(after, whole);
+  if (now.startFailure) return didNotStart(now);
+  const { regressions, excused } = compare(pair, now.failures, then);
+  for (const { id, warning } of now.results) if (warning) rememberPass(after, id, { warning });
+  return regressions.length > 0 ? reject(regressions, now.rest !== undefined) : accept(after, ids, excused);
+}
 
+/** `then` is the same procedure's run on the base. A new or amended check is never excused. */
+function compare({ candidate, before, rewritten }: CommitPair, failures: Failure[], then: SuiteRun | undefined): Blame {
   const failedBefore = ({ kind, name, unknown }: Failure): boolean => {
+    if (kind === "check" && rewritten.includes(name)) return false;
     if (!then) return before.commit === undefined;
     // A base that does not start excuses only the work that is there to make it start.
     if (then.startFailure && candidate.kind !== "startup" && candidate.kind !== "init") return false;
     if (then.startFailure && kind === "check") return true;
     return then.failures.some((old) => old.kind === kind && old.name === name && old.unknown === unknown);
   };
-  const isRegression = (failure: Failure): boolean => !(isExcusable(failure) && failedBefore(failure));
-  if (stoppedEarly && !now.failures.some(isRegression)) now = await run(after, commands);
-  if (now.startFailure) return { ok: false, detail: `The app did not start again.\n${now.startFailure}` };
-
-  const regressions = now.failures.filter(isRegression).slice(0, MOST_REGRESSIONS);
-  if (regressions.length > 0) return reject(regressions, stoppedEarly);
-  const excused = now.failures.map(({ kind, name, evidence }) => ({ kind, name, evidence: clip(evidence, 600) }));
-  const notes = excused.map(({ name }) => `${name} fails with this change, and did not pass before it either.`);
-  return { ok: true, detail, warnings: [...now.warnings, ...notes], excused };
+  return { regressions: failures.filter((one) => !failedBefore(one)), excused: failures.filter(failedBefore) };
 }
 
-/** The checks of `ids`, as `lha verify` replays them, and then the commands. It stops after `most` failures. */
-export async function runSuite(
-  build: Build,
-  { environment, startFailure }: Instance,
-  { ids, commands, most = Number.POSITIVE_INFINITY }: { ids: readonly string[]; commands: string[]; most?: number },
-): Promise<SuiteRun> {
-  const { runner, suite, config, checkout } = build;
-  const checks = new Map(ids.flatMap((id) => [suite.checks.get(id) ?? []].flat().map((check) => [id, check] as const)));
-  let done = 0;
-  const onResult = (): void => runner.notify({ type: "progress", label: "Checks", done: ++done, total: checks.size });
-  const options = { concurrency: config.checks.concurrency, maxFailures: most, onResult };
-  const results = startFailure ? [] : await replayChecks(checks, environment, options);
-  await assertCouldRun(build, results);
-
-  const failures = results.flatMap((one): Failure | [] => {
-    const { id: name, result, message, screenshot: image } = one;
-    if (result === "pass") return [];
-    return { kind: "check", name, unknown: result === "error", message, evidence: describeFailure(one), image };
-  });
-  for (const command of commands) {
-    if (failures.length >= most) break;
-    const limits = { timeoutMs: TEST_TIMEOUT_MS, signal: runner.signal, env: { CI: "1" } };
-    const { exitCode, output, timedOut } = await checkout.sandbox.run(command, limits);
-    const message = `\`${command}\` ${timedOut ? "ran out of time" : `exited with ${exitCode}`}`;
-    const evidence = `${message}:\n${clipStart(output, 2500)}`;
-    if (exitCode !== 0) failures.push({ kind: "command", name: command, message, evidence });
-  }
-  const warnings = results.flatMap(({ id, warning }) => (warning ? `The check of ${id}: ${warning}` : []));
-  return { failures, warnings, startFailure };
+function accept(after: Build, ids: string[], failures: Failure[]): RuleFinding {
+  const detail = `${plural(ids.length, "check")} and ${plural(after.config.test.length, "test command")}.`;
+  const flaky = flakesOn(after, ids);
+  const warnings = [
+    ...ids.flatMap((id) => [passOf(after, id)?.warning ?? []].flat().map((text) => `The check of ${id}: ${text}`)),
+    ...flaky.map(({ feature }) => `The check of ${feature} is flaky, with no sign that this change is the cause.`),
+    ...failures.map(({ name }) => `${name} fails with this change, and did not pass before it either.`),
+  ];
+  const excused = failures.map(({ kind, name, evidence }) => ({ kind, name, evidence: clip(evidence, 600) }));
+  return { ok: true, detail, warnings, excused, flaky };
 }
 
-function reject(regressions: readonly Failure[], stoppedEarly: boolean): RuleFinding {
+function didNotStart({ startFailure }: SuiteRun): RuleFinding {
+  return { ok: false, detail: `The app did not start again.\n${startFailure}` };
+}
+
+function reject(failures: readonly Failure[], stoppedEarly: boolean): RuleFinding {
+  const regressions = failures.slice(0, MOST_REGRESSIONS);
   const advice = "Mend your code. Only if this feature rightly changes what a check expects, use amend_check.";
-  const stopped = stoppedEarly ? " The gate stopped there, so there may be more." : "";
+  const stopped =
+    stoppedEarly || failures.length > regressions.length ? " The gate stopped there, so there may be more." : "";
   const evidence = regressions.map((failure, index) => clip(failure.evidence, index === 0 ? 4000 : 1200));
   const image = regressions.find(({ image }) => image)?.image;
   const detail = [`${plural(regressions.length, "regression")}.${stopped} ${advice}`, ...evidence].join("\n\n");

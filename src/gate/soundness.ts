@@ -20,9 +20,9 @@ const IGNORE_IT = "Add it to .gitignore.";
 const NESTED = "is a git repository, which hides its files. Delete its .git.";
 
 /** Rule 4: the commit holds nothing that must not be committed, and changes only what its author may. */
-export function isSound({ candidate, after, diff, code }: CommitPair): RuleFinding {
+export function isSound({ candidate, repo, after, diff, code }: CommitPair): RuleFinding {
   const { mayChange, nested, dependencies } = candidate;
-  const { prefix } = after.checkout.repo;
+  const { prefix } = repo;
   const protectedFiles = diff.filter((file) => {
     const path = posix.relative(`/${prefix}`, `/${file.path}`);
     return isStatePath(path) && !(isSuitePath(path) && file.after);

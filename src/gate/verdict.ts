@@ -3,7 +3,7 @@ import { z } from "zod";
 import { type Config, firstConfig, parseConfig, readConfig } from "../project/config.ts";
 import type { ProjectFiles } from "../project/layout.ts";
 import { readPlan } from "../project/plan/plan.ts";
-import { type Demotion, timingSchema } from "../project/records.ts";
+import { type Demotion, flakeSchema, timingSchema } from "../project/records.ts";
 import type { Candidate } from "./candidate.ts";
 
 export const RULES = {
@@ -37,6 +37,8 @@ export const ruleResultSchema = z.object({
   warnings: z.array(z.string()).optional(),
   /** Of rule 3: what fails on both commits. */
   excused: z.array(failureSchema).optional(),
+  /** Of rule 3: the checks that both passed and failed on the candidate, through no fault of its own. */
+  flaky: z.array(flakeSchema).optional(),
 });
 export type RuleResult = z.infer<typeof ruleResultSchema>;
 
@@ -45,6 +47,8 @@ export type RuleFinding = Omit<RuleResult, "rule" | "ms">;
 
 export const verdictSchema = z.object({
   passed: z.boolean(),
+  /** Rule 3 is yet to be applied, so nothing may land on this verdict. */
+  deferred: z.boolean().default(false),
   /** The fingerprints of the two trees that it is about, and of the criteria. It says nothing of any others. */
   base: z.string(),
   candidate: z.string(),
@@ -75,8 +79,12 @@ export function digestOf({ config: { app, checks, test, reviewer, copy }, passin
   return hash("sha256", JSON.stringify([app, checks, test, reviewer, copy, passing.toSorted()])).slice(0, 16);
 }
 
+export function isComplete(rules: readonly RuleResult[]): boolean {
+  return rules.some(({ rule, ok, excused = [] }) => rule === 3 && ok && excused.every(({ kind }) => kind !== "check"));
+}
+
 /** Why the gate said no, in words for the model. */
-export function describeRejection({ rules }: Verdict): string {
+export function describeRejection({ rules }: Pick<Verdict, "rules">): string {
   const failed = rules.filter(({ ok }) => !ok);
   return failed.map(({ rule, detail }) => `Rule ${rule} (${RULES[rule]}) is not met.\n${detail}`).join("\n");
 }

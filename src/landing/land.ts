@@ -1,114 +1,146 @@
-import { posix } from "node:path";
-import type { Candidate } from "../gate/candidate.ts";
 import type { Submission } from "../gate/gate.ts";
-import { type Criteria, criteriaOf, describeRejection, digestOf, type Verdict } from "../gate/verdict.ts";
-import { isSuitePath, STATE_PATHS, SUITE_PATHS } from "../project/layout.ts";
+import {
+  type Criteria,
+  criteriaOf,
+  describeRejection,
+  isComplete,
+  type RuleResult,
+  type Screenshot,
+  type Verdict,
+} from "../gate/verdict.ts";
+import { allEnded } from "../platform/tasks.ts";
 import type { Repository } from "../repo/repository.ts";
-import { fingerprint, readFilesAt } from "../repo/state.ts";
+import { readFilesAt } from "../repo/state.ts";
 import { withBranch } from "../repo/transaction.ts";
-import { listChanges } from "../repo/trees.ts";
 import type { Outcome } from "../session/job.ts";
-import type { Offer } from "../session/session.ts";
-import type { Notify } from "../trace/events.ts";
-import type { Checkout } from "../workspace/checkout.ts";
-import { copyCommit } from "../workspace/clone.ts";
 import { commitProject } from "./plans.ts";
-import type { SessionReport } from "./records.ts";
-import { commitWork } from "./work.ts";
+import { type Entry, isAbout, type Preview, type Stacked, stackOn } from "./stack.ts";
+import { buildLandings, commitWork, type Ground, type JudgedWork } from "./work.ts";
 
-/** What a landing asks of whoever hands it work. */
-export interface LandingContext {
-  /** Asked for at the last moment, since a new verdict may have cost something. */
-  report(): SessionReport;
-  judge(submission: Submission): Promise<Verdict>;
-  /** Somewhere to rebase. */
-  checkout: Checkout;
-  notify: Notify;
-}
-
-/** Work that does not fit on `tip`, to which the branch has moved. Its session must answer. */
+/** Work that does not fit on `tip`. Its session must answer. */
 export interface Conflict {
   kind: "moved";
   tip: string | undefined;
   commit: string;
   reason: string;
+  /** It failed the rule that its own verdict had left to the queue, so this is a rejection like any other. */
+  rejected?: boolean;
+  screenshots?: Screenshot[];
+}
+
+/** Applies rule 3 to a stack. */
+export type Replay = (submission: Submission) => Promise<RuleResult>;
+
+/** Candidates on top of each other, and the verdict on the first one's base and the last one's tree. */
+interface Batch {
+  stack: Stacked[];
+  verdict: Verdict;
+}
+
+interface Tip extends Ground {
+  criteria: Criteria;
 }
 
 /**
- * Lands work as one commit, and only with a verdict on these very trees under the tip's own criteria. Whatever has
- * changed since, the work is rebased and judged again. The candidate's commit must be in `repository`.
+ * Lands work, one commit for each entry and one move of the branch for all, and only with a verdict on these very trees
+ * under the tip's own criteria. Whatever has changed since, the work is rebased and judged again.
+ *
+ * The first entry always gets a result. One that gets none did not fit beside the others, and must come again.
  */
-export async function land(repository: Repository, offer: Offer, context: LandingContext): Promise<Outcome | Conflict> {
-  const { job } = context.report();
-  let { candidate, verdict } = offer;
+export async function land(
+  repository: Repository,
+  entries: readonly [Entry, ...Entry[]],
+  replay: Replay,
+): Promise<Map<Entry, Outcome | Conflict>> {
+  const [first] = entries;
+  const { candidate, verdict } = first.offer;
+  let chosen: readonly Entry[] = entries;
+  let batch = verdict && entries.length === 1 ? { stack: [{ entry: first, candidate, verdict }], verdict } : undefined;
   for (;;) {
-    const step = await withBranch(repository, async (tip) => {
+    const step = await withBranch(repository, async (tip): Promise<Tip | Awaited<ReturnType<typeof commit>>> => {
       const files = await readFilesAt(repository, tip);
-      const criteria = criteriaOf(files, candidate, job.demoted);
-      if (!verdict || !(await covers(repository, verdict, { tip, candidate, criteria }))) return { tip, criteria };
-      const commit = job.kind === "init" ? commitProject : commitWork;
-      return commit(repository, { candidate, verdict, tip, files }, context.report());
+      const at = { tip, files, criteria: criteriaOf(files, candidate, first.report().job.demoted) };
+      return batch && (await covers(repository, batch, at)) ? commit(repository, batch, at) : at;
     });
-    // The user committed at the same moment.
-    if (!step) continue;
-    if ("kind" in step) return step;
+    if (Array.isArray(step)) return new Map(batch?.stack.map(({ entry }, index) => [entry, step[index] as Outcome]));
+    // Only alone can work be left waiting for the user's edits.
+    if (step === "overwrites") [chosen, batch] = [[first], undefined];
+    // With no answer, the user committed at the same moment.
+    if (step === undefined || step === "overwrites") continue;
 
-    const { tip, criteria } = step;
-    context.notify({ type: "phase", name: "Judging the work on the branch as it is now" });
-    const conflict = (reason: string): Conflict => ({ kind: "moved", tip, commit: candidate.commit, reason });
-    const rebased = await rebase(repository, candidate, tip, context.checkout);
-    if (typeof rebased === "string") return conflict(rebased);
-    const source = context.checkout.repo;
-    const next = await context.judge({
-      candidate: rebased,
-      source,
-      criteria,
-      earlier: verdict?.rules ?? offer.earlier,
-    });
-    if (!next.passed) return conflict(describeRejection(next));
-    await copyCommit(source, repository, rebased.commit);
-    [candidate, verdict] = [rebased, { ...next, timing: next.timing ?? verdict?.timing }];
+    const conflict = (reason: string, more: Partial<Conflict> = {}): Map<Entry, Conflict> =>
+      new Map([[first, { kind: "moved", tip: step.tip, commit: candidate.commit, reason, ...more }]]);
+    let stack = await stackUp(repository, chosen, step);
+    if (typeof stack === "string") return conflict(stack);
+    // A failing stack is halved until it passes, or only the culprit is left.
+    for (batch = undefined; !batch; stack = stack.slice(0, Math.ceil(stack.length / 2))) {
+      const judged = await judgeAll(repository, stack, step, replay);
+      if (judged.verdict.passed) [batch, chosen] = [judged, stack.map(({ entry }) => entry)];
+      else if (stack.length === 1) {
+        const { screenshots } = judged.verdict.rules.at(-1) ?? {};
+        return conflict(describeRejection(judged.verdict), { rejected: verdict?.deferred, screenshots });
+      }
+    }
   }
 }
 
-async function covers(
-  repository: Repository,
-  verdict: Verdict,
-  { tip, candidate, criteria }: { tip: string | undefined; candidate: Candidate; criteria: Criteria },
-): Promise<boolean> {
-  if (!verdict.passed || verdict.criteria !== digestOf(criteria)) return false;
-  const [from, to] = await Promise.all([fingerprint(repository, tip), fingerprint(repository, candidate.commit)]);
-  return from === verdict.base && to === verdict.candidate;
+function covers(repository: Repository, { stack, verdict }: Batch, { tip, criteria }: Tip): Promise<boolean> | false {
+  const commit = stack.at(-1)?.candidate.commit ?? "";
+  return !verdict.deferred && isAbout(repository, verdict, { base: tip, commit, criteria });
 }
 
-/** The candidate on top of `tip`, as a commit in `checkout`, or why it does not fit there. */
-async function rebase(
-  repository: Repository,
-  candidate: Candidate,
-  tip: string | undefined,
-  checkout: Checkout,
-): Promise<Candidate | string> {
-  const { base, commit, kind } = candidate;
-  const inProject = (path: string): string => posix.relative(`/${repository.prefix}`, `/${path}`);
-  const [ours, theirs, suite] = await Promise.all([
-    listChanges(repository, base, commit),
-    tip ? listChanges(repository, base, tip) : [],
-    readFilesAt(repository, commit, SUITE_PATHS),
-  ]);
-  // Merged line by line, two versions of a check would give one that nobody wrote.
-  const proposed = ours.filter(({ path }) => isSuitePath(inProject(path)));
-  const clashes = proposed.filter((own) =>
-    theirs.some(({ path, after }) => path === own.path && after?.id !== own.after?.id),
-  );
-  if (clashes.length > 0)
-    return `Your proposals would replace newer versions of: ${clashes.map(({ path }) => inProject(path)).join(", ")}`;
+/** Leaves out those that do not fit on the ones before them. If the first does not fit on the tip, says why. */
+async function stackUp(repository: Repository, entries: readonly Entry[], at: Tip): Promise<Stacked[] | string> {
+  const stack: Stacked[] = [];
+  for (const entry of entries) {
+    const stacked = await stackOn(repository, entry, stack.at(-1)?.candidate.commit ?? at.tip, at.criteria);
+    if (typeof stacked !== "string") stack.push(stacked);
+    else if (stack.length === 0) return stacked;
+  }
+  return stack;
+}
 
-  await checkout.reset(tip, repository);
-  const marked = ours.length > 0 ? await checkout.apply(commit, repository) : [];
-  // A new project gives way to any file that the user has committed meanwhile.
-  if (marked.length > 0 && kind !== "init")
-    return `These files have merge conflicts, marked with <<<<<<<: ${marked.join(", ")}`;
-  const texts = [...suite].filter(([path]) => proposed.some((own) => inProject(own.path) === path));
-  const snapshot = await checkout.snapshot(tip, [...STATE_PATHS, ...marked.map(inProject)], Object.fromEntries(texts));
-  return { ...candidate, base: tip, commit: snapshot.commit };
+/** One replay, on the top of the stack, serves all. Each has met the other rules on its own commit. */
+async function judgeAll(repository: Repository, stack: Stacked[], at: Tip, replay: Replay): Promise<Batch> {
+  const [bottom, top] = [stack[0], stack.at(-1)] as [Stacked, Stacked];
+  if (stack.length === 1 && !top.verdict.deferred) return { stack, verdict: top.verdict };
+
+  const beneath = stack.slice(0, -1).flatMap(({ candidate }) => candidate.feature ?? []);
+  const submission = {
+    candidate: { ...top.candidate, base: at.tip, beneath },
+    source: repository,
+    criteria: at.criteria,
+  };
+  const work = workOf({ stack, verdict: top.verdict });
+  let preview: Promise<Preview> | undefined;
+  const makePreview = async (): Promise<Preview> => {
+    const landings = await withBranch(repository, () => buildLandings(repository, work, at));
+    return {
+      tip: at.tip ?? "",
+      commit: landings.at(-1)?.commit ?? "",
+      sessions: work.map(({ session }) => session.id),
+    };
+  };
+  const replaying = replay(submission);
+  await allEnded([replaying, ...stack.map(({ entry }) => entry.follow(replaying, () => (preview ??= makePreview())))]);
+  const result = await replaying;
+  const rules = [...top.verdict.rules.filter(({ rule }) => rule !== 3), result];
+  const whole = { base: bottom.verdict.base, rules, passed: result.ok, deferred: false, complete: isComplete(rules) };
+  return { stack, verdict: { ...top.verdict, ...whole } };
+}
+
+async function commit(repository: Repository, batch: Batch, at: Tip): Promise<Outcome[] | "overwrites" | undefined> {
+  const work = workOf(batch);
+  if (work[0]?.session.job.kind !== "init") return commitWork(repository, work, at);
+  const outcome = await commitProject(repository, work[0], at);
+  return outcome && [outcome];
+}
+
+/** Only the top of a stack has been seen to pass every check. */
+function workOf({ stack, verdict: whole }: Batch): JudgedWork[] {
+  return stack.map(({ entry, candidate, verdict }, index) => ({
+    candidate,
+    verdict: index === stack.length - 1 ? whole : { ...verdict, complete: false },
+    session: entry.report(),
+  }));
 }

@@ -15,13 +15,13 @@ import { commitState } from "../repo/transaction.ts";
 import { isPlanning, type Outcome } from "../session/job.ts";
 import type { Extension } from "../session/planning.ts";
 import { commitMessage, recordOf, type SessionReport, withAdditions } from "./records.ts";
-import type { JudgedWork } from "./work.ts";
+import type { Ground, JudgedWork } from "./work.ts";
 
 /** The landing of `init`. Gives nothing if the user committed at the same moment. */
 export async function commitProject(
   repository: Repository,
-  { candidate, tip, files }: JudgedWork,
-  session: SessionReport,
+  { candidate, session }: JudgedWork,
+  { tip, files }: Ground,
 ): Promise<Outcome | undefined> {
   const { dir } = repository;
   const { added, setup = { spec: "" } } = candidate;

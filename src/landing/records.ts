@@ -4,8 +4,8 @@ import { clip, oneLine, printable } from "../platform/text.ts";
 import { checkPath, type FileChanges } from "../project/layout.ts";
 import { addFeatures, nextIds, setPasses } from "../project/plan/edit.ts";
 import type { Plan } from "../project/plan/plan.ts";
-import { makeRecord, type SessionRecord } from "../project/records.ts";
-import { featureOf, type Job, waitingBranchOf } from "../session/job.ts";
+import { type Flake, makeRecord, type SessionRecord } from "../project/records.ts";
+import { featureOf, isSteadying, type Job, waitingBranchOf } from "../session/job.ts";
 import type { Addition } from "../tools/session/draft.ts";
 import type { Spend } from "../trace/spend.ts";
 
@@ -16,6 +16,8 @@ export interface SessionReport {
   started: string;
   spend: Spend;
   rejections?: number;
+  /** The checks that were found flaky before or during it. */
+  flaky?: Flake[];
   /** What no record or message may hold. */
   secrets: readonly string[];
 }
@@ -24,7 +26,7 @@ export type RecordFields = Partial<SessionRecord> & Pick<SessionRecord, "outcome
 
 /** The session's record as of now, small and free of secrets. */
 export function recordOf(session: SessionReport, records: SessionRecord[], fields: RecordFields): SessionRecord {
-  const { id, job, started, spend, rejections, secrets } = session;
+  const { id, job, started, spend, rejections, flaky, secrets } = session;
   const safe = maskSecrets(fields, secrets);
   return makeRecord(records, {
     id,
@@ -33,11 +35,13 @@ export function recordOf(session: SessionReport, records: SessionRecord[], field
     feature: featureOf(job)?.id,
     wording: featureOf(job)?.wording,
     started,
-    base: job.base,
+    base: ("ahead" in job && job.ahead?.tip) || job.base,
     ...spend,
     cost_usd: Number(spend.cost_usd.toFixed(6)),
     demoted: fields.outcome === "interrupted" ? undefined : maskSecrets(job.demoted, secrets),
     rejections,
+    flaky: maskSecrets(flaky?.slice(0, 50), secrets),
+    steadies: isSteadying(job) || undefined,
     ...safe,
     summary: clip(safe.summary ?? "", 2000),
     lessons: safe.lessons?.slice(0, 10).map((lesson) => clip(lesson, 1000)),

@@ -134,7 +134,10 @@ async function keepCode(
   await copyCommit(source, repository, commit);
   const message = commitMessage(session, `Unfinished: ${session.job.title}`);
   const build = (): Promise<string> => commitTree(repository, `${commit}^{tree}`, [base], message);
-  return keepBranch(repository, { kind: "attempt", label: labelOf(session), base, build });
+  // Work that began ahead of the branch lies on commits of lha's own.
+  const { job } = session;
+  const ground = ("ahead" in job && base === job.base && job.ahead?.tip) || base;
+  return keepBranch(repository, { kind: "attempt", label: labelOf(session), base: ground, build });
 }
 
 function nameOf({ job }: SessionReport): string {

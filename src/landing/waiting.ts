@@ -51,7 +51,7 @@ export async function offerWaiting(
       base: fork,
       commit,
       summary: record.summary,
-      alreadyBuilt: feature?.passes,
+      alreadyBuilt: feature?.passes && !record.steadies,
     },
     reasons: Object.fromEntries(record.amendments?.map(({ target, reason }) => [target, reason]) ?? []),
   });

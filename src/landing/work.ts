@@ -12,6 +12,7 @@ import { isCheckedOut, shortName } from "../repo/branch.ts";
 import { buildCommit } from "../repo/commits.ts";
 import { dropBranch, keepBranch } from "../repo/refs.ts";
 import type { Repository } from "../repo/repository.ts";
+import { readFilesAt } from "../repo/state.ts";
 import { featureOf, type Job, type Outcome, waitingBranchOf } from "../session/job.ts";
 import {
   commitMessage,
@@ -24,12 +25,26 @@ import {
   withPasses,
 } from "./records.ts";
 
-/** A candidate whose verdict holds on `tip`, and the state files there. */
+/** A candidate that has passed the gate. */
 export interface JudgedWork {
   candidate: Candidate;
   verdict: Verdict;
+  session: SessionReport;
+}
+
+/** A commit to land on, and its state files. */
+export interface Ground {
   tip: string | undefined;
   files: ProjectFiles;
+}
+
+/** A commit that is built, and has yet to reach the branch. */
+interface Landing {
+  work: JudgedWork;
+  commit: string;
+  /** The branches that hold the code of earlier attempts. */
+  outdated: string[];
+  added: string[];
 }
 
 /** What goes with the work, whether it lands or waits. */
@@ -40,48 +55,82 @@ interface WorkState {
   verified: string | undefined;
 }
 
-/** One commit of the code, the check, the pass and the record. Gives nothing if the user committed at the same moment. */
+/**
+ * Moves the branch once, over a commit for each piece of work. Gives nothing if the user committed at the same moment.
+ * Work that would overwrite their edits waits on a branch, but only if it is alone.
+ */
 export async function commitWork(
   repository: Repository,
-  work: JudgedWork,
-  session: SessionReport,
-): Promise<Outcome | undefined> {
-  const { candidate, verdict, tip } = work;
-  const { id, job } = session;
-  const feature = featureOf(job);
-  const state = stateOf(repository, work, job);
-  const { project, added, fields, verified } = state;
-  if (job.review && (verdict.base !== verdict.candidate || job.kind === "feature"))
-    return park(repository, work, session, state, []);
+  works: readonly JudgedWork[],
+  ground: Ground,
+): Promise<Outcome[] | "overwrites" | undefined> {
+  const only = works.length === 1 ? works[0] : undefined;
+  const wait = async (work: JudgedWork, edited: string[]): Promise<Outcome[] | undefined> => {
+    const outcome = await park(repository, work, ground, edited);
+    return outcome && [outcome];
+  };
+  if (only?.session.job.review && (only.verdict.base !== only.verdict.candidate || only.candidate.kind === "feature"))
+    return wait(only, []);
 
-  const outcome = feature ? "passed" : "done";
-  const record = recordOf(session, project.records, { outcome, ...fields, verified, branch: waitingBranchOf(job) });
-  const plan = withPasses(added.plan, feature?.id, true);
-  const commit = await buildCommit(repository, {
-    parent: tip,
-    code: candidate.commit,
-    withSuite: true,
-    changes: { ...added.checks, ...stateChanges(project, record, { plan, checks: feature ? [feature.id] : [] }) },
-    message: commitMessage(session, job.title, candidate.summary),
-    session: id,
-  });
-  const result = await advance(repository, tip, commit);
+  const landings = await buildLandings(repository, works, ground);
+  const result = await advance(repository, ground.tip, landings.at(-1)?.commit ?? "");
   if (result.kind === "moved") return undefined;
-  if (result.kind === "overwrites") return park(repository, work, session, state, result.paths);
-
-  // The code of earlier attempts has served its purpose.
-  const earlier = project.records.filter((one) => one.id === id || (feature && one.feature === feature.id));
-  for (const branch of new Set([...earlier, record].flatMap((one) => one.branch ?? [])))
-    await dropBranch(repository, branch);
-  const what = feature
-    ? `${feature.id} passes: ${oneLine(feature.description)}`
-    : oneLine(`${job.title}: ${candidate.summary}`, 300);
-  const where = isCheckedOut(repository) ? "" : ` on ${shortName(repository.branch)}, where the work began`;
-  const more = added.ids.length > 0 ? ` Added ${added.ids.join(", ")}.` : "";
-  return { kind: outcome, message: `${what} (${commit.slice(0, 8)}${where})${more}`, commit };
+  if (result.kind === "overwrites") return only ? wait(only, result.paths) : "overwrites";
+  for (const branch of new Set(landings.flatMap(({ outdated }) => outdated))) await dropBranch(repository, branch);
+  return landings.map((landing) => outcomeOf(repository, landing));
 }
 
-function stateOf({ dir }: Repository, { candidate, verdict, files }: JudgedWork, job: Job): WorkState {
+/** For each piece of work, on top of the last: one commit of the code, the check, the pass and the record. Nothing moves. */
+export async function buildLandings(
+  repository: Repository,
+  works: readonly JudgedWork[],
+  ground: Ground,
+): Promise<Landing[]> {
+  const landings: Landing[] = [];
+  for (const work of works) {
+    const { candidate, session } = work;
+    const { id, job } = session;
+    const beneath = landings.at(-1)?.commit;
+    const files = beneath ? await readFilesAt(repository, beneath) : ground.files;
+    const { project, added, fields, verified } = stateOf(repository, work, files);
+    const feature = featureOf(job);
+    const outcome = feature ? "passed" : "done";
+    const record = recordOf(session, project.records, { outcome, ...fields, verified, branch: waitingBranchOf(job) });
+    const plan = withPasses(added.plan, feature?.id, true);
+    const commit = await buildCommit(repository, {
+      parent: beneath ?? ground.tip,
+      code: candidate.commit,
+      withSuite: true,
+      changes: { ...added.checks, ...stateChanges(project, record, { plan, checks: feature ? [feature.id] : [] }) },
+      message: commitMessage(session, job.title, candidate.summary),
+      session: id,
+    });
+    const earlier = project.records.filter((one) => one.id === id || (feature && one.feature === feature.id));
+    landings.push({
+      work,
+      commit,
+      outdated: [...earlier, record].flatMap((one) => one.branch ?? []),
+      added: added.ids,
+    });
+  }
+  return landings;
+}
+
+function outcomeOf(repository: Repository, { work: { candidate, session }, commit, added }: Landing): Outcome {
+  const feature = featureOf(session.job);
+  const what = feature
+    ? `${feature.id} passes: ${oneLine(feature.description)}`
+    : oneLine(`${session.job.title}: ${candidate.summary}`, 300);
+  const where = isCheckedOut(repository) ? "" : ` on ${shortName(repository.branch)}, where the work began`;
+  const more = added.length > 0 ? ` Added ${added.join(", ")}.` : "";
+  return { kind: feature ? "passed" : "done", message: `${what} (${commit.slice(0, 8)}${where})${more}`, commit };
+}
+
+function stateOf(
+  { dir }: Repository,
+  { candidate, verdict, session: { job } }: JudgedWork,
+  files: ProjectFiles,
+): WorkState {
   const project = readProject(dir, files);
   const added = withAdditions(withDemotions(job, project.plan), candidate.added);
   const review = verdict.rules.find(({ rule }) => rule === 5);
@@ -104,11 +153,12 @@ function stateOf({ dir }: Repository, { candidate, verdict, files }: JudgedWork,
  */
 async function park(
   repository: Repository,
-  { candidate, verdict, tip }: JudgedWork,
-  session: SessionReport,
-  { project, added, fields, verified }: WorkState,
+  work: JudgedWork,
+  { tip, files }: Ground,
   edited: string[],
 ): Promise<Outcome | undefined> {
+  const { candidate, verdict, session } = work;
+  const { project, added, fields, verified } = stateOf(repository, work, files);
   const { id, job } = session;
   const waitsAlready = waitingBranchOf(job);
   if (waitsAlready) return waitOutcome(job, waitsAlready, edited);

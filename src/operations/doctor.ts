@@ -105,7 +105,20 @@ async function examineProject(dir: string, settings: Settings): Promise<Finding[
     return `${dir}: ${plural(plan.features.length, "feature")}, ${plural(readSuite(dir).checks.size, "check")}`;
   });
   if (project.state !== "ok") return [project];
-  return [project, { name: "memory", state: warning ? "warning" : "ok", detail: warning ?? "up to date" }];
+  const memory: Finding = { name: "memory", state: warning ? "warning" : "ok", detail: warning ?? "up to date" };
+  return [project, memory, ...examineBuilds(dir)];
+}
+
+/** An app with no server has nothing to start, and so nothing to gain. */
+function examineBuilds(dir: string): Finding[] {
+  const { app } = readConfig(dir);
+  if (app === false) return [];
+  if (app.start !== undefined)
+    return [{ name: "builds", state: "ok", detail: "one for each commit, shared by its instances" }];
+  const fresh = [...readSuite(dir).checks.values()].filter((check) => check.fresh).length;
+  const cost = `init.sh installs and builds at least ${3 + fresh} times for a feature`;
+  const gain = "the gate would build once, and run checks that are fresh, stub or restart beside the others";
+  return [{ name: "builds", state: "ok", detail: `${cost}. With app.build and app.start in ${FILES.config}, ${gain}` }];
 }
 
 const INIT = `exec node -e 'require("http").createServer((_, reply) => reply.end()).listen(+process.argv[1], "127.0.0.1")' $PORT\n`;

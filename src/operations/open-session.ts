@@ -1,5 +1,5 @@
 import { Meter } from "../agent/meter.ts";
-import type { Runner } from "../gate/builds.ts";
+import { buildOf, type Runner } from "../gate/builds.ts";
 import { judge, type Submission } from "../gate/gate.ts";
 import { failsBefore } from "../gate/own-check.ts";
 import { type Criteria, criteriaOf, imageOf, RULES, type RuleResult, type Verdict } from "../gate/verdict.ts";
@@ -10,8 +10,8 @@ import { type Config, readConfig, readStatedLimits } from "../project/config.ts"
 import type { ProjectFiles } from "../project/layout.ts";
 import { readRecords } from "../project/records.ts";
 import type { Repository } from "../repo/repository.ts";
-import { jobCheckpoint, REJECTED } from "../session/checkpoints.ts";
-import { featureOf, type Job } from "../session/job.ts";
+import { FLAKY, jobCheckpoint, REJECTED } from "../session/checkpoints.ts";
+import { featureOf, isStackable, type Job } from "../session/job.ts";
 import { reviewer } from "../session/reviewer.ts";
 import { Roles } from "../session/roles.ts";
 import type { Session } from "../session/session.ts";
@@ -19,8 +19,10 @@ import { unfinishedCode } from "../session/workspace.ts";
 import { spendOf } from "../trace/spend.ts";
 import { Trace } from "../trace/trace.ts";
 import { copyCommit } from "../workspace/clone.ts";
+import { runsAlone } from "../workspace/pool.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Runtime } from "./runtime.ts";
+import type { Seat } from "./seats.ts";
 
 /** One job's session, wired to the gate, and what its landing needs of it. */
 export class OpenSession {
@@ -38,6 +40,7 @@ export class OpenSession {
     readonly job: Job,
     id: string,
     public files: ProjectFiles,
+    readonly seat?: Seat,
   ) {
     const { settings, spending, tracesDir, options } = runtime;
     this.#runtime = runtime;
@@ -63,28 +66,20 @@ export class OpenSession {
     const config = readConfig(files);
     const context = { trace, meter, stop, model: this.#runtime.model(config), contextTokens: config.context_tokens };
     const gate: Session["gate"] = {
-      judge: async (candidate, call, earlier) => {
+      judge: async (candidate, call) => {
         const source = workspace.work.repo;
-        const verdict = await this.judge(
-          { candidate, source, criteria: criteriaOf(files, candidate, job.demoted), earlier },
-          call,
-        );
+        const criteria = criteriaOf(files, candidate, job.demoted);
+        const seat = isStackable(job) && !runsAlone(config) ? this.seat : undefined;
+        const defer = seat && (seat.hasCompany() ? "always" : "if_long");
+        const verdict = await this.judge({ candidate, source, criteria, defer }, call);
         // Now, so that work which has passed outlives its workspace.
         if (verdict.passed) await copyCommit(source, repository, candidate.commit);
         return verdict;
       },
-      failsOn: (commit, check, suite) =>
-        meter.offTheClock(async () => {
-          const runner = await this.#runner(config);
-          return failsBefore("new", check, {
-            runner,
-            checkout: runner.workspace.base,
-            commit,
-            source: repository,
-            config,
-            suite,
-          });
-        }),
+      failsOn: async (commit, check, suite, signal) => {
+        const runner = { ...(await this.runner(config)), signal };
+        return failsBefore("new", check, await buildOf(repository, commit, { runner, config, suite }));
+      },
     };
     const roles = new Roles(files, config, settings.model);
     return { repository, files, config, roles, checkout: workspace.work, context, memory, browser, gate };
@@ -92,33 +87,52 @@ export class OpenSession {
 
   /** Runs the gate off the session's clock. Unless it is `quiet`, each rule's result goes into the trace. */
   async judge(submission: Submission, call = "landing", { quiet = false } = {}): Promise<Verdict> {
-    const { trace } = this;
-    const emit = quiet ? () => {} : trace.emit;
-    const onRule = ({ rule, ok, detail, ms, screenshots }: RuleResult): void => {
-      const images = screenshots?.map((screenshot) => trace.saveImage(imageOf(screenshot)));
-      emit({ type: "gate_rule", rule, name: RULES[rule], ok, detail: clip(detail, 4000), ms, screenshots: images });
-    };
-    const start = performance.now();
-    emit({ type: "gate_started" });
     const review = reviewer(this.job, call, this.session);
-    const runner = await this.#runner(submission.criteria.config);
-    const verdict = await this.meter.offTheClock(() => judge(submission, runner, review, onRule));
-    emit({ type: "gate_finished", ok: verdict.passed, ms: Math.round(performance.now() - start) });
-
+    const runner = await this.runner(submission.criteria.config);
+    const run = (onRule?: (result: RuleResult) => void): Promise<Verdict> =>
+      this.meter.offTheClock(() => judge(submission, runner, review, onRule));
+    const verdict = await (quiet ? run() : this.traced(run));
     if (verdict.complete) this.#runtime.verified.add(verdict.candidate);
-    const isKnown = "failingTests" in this.job && this.job.failingTests?.length;
-    const excused = verdict.passed && !isKnown ? verdict.rules.flatMap(({ excused = [] }) => excused) : [];
-    for (const { evidence } of excused.filter(({ kind }) => kind === "command")) {
-      emit({ type: "warning", message: `This test command guards nothing until it passes. ${evidence}` });
-    }
     return verdict;
+  }
+
+  /** Writes a run of the gate into the trace, and warns of what it has found unguarded. */
+  async traced<T extends { passed: boolean }>(run: (onRule: (result: RuleResult) => void) => Promise<T>): Promise<T> {
+    const { trace, job } = this;
+    const start = performance.now();
+    trace.emit({ type: "gate_started" });
+    const result = await run(({ rule, ok, detail, ms, screenshots, excused = [], flaky = [] }) => {
+      // A check that is submitted again has not been tried again.
+      const last = trace.events.findLast((event) => event.type === "gate_rule" && event.rule === 1);
+      if (rule === 1 && ok && last?.type === "gate_rule" && last.ok && last.detail === detail) return;
+      const images = screenshots?.map((screenshot) => trace.saveImage(imageOf(screenshot)));
+      trace.emit({
+        type: "gate_rule",
+        rule,
+        name: RULES[rule],
+        ok,
+        detail: clip(detail, 4000),
+        ms,
+        screenshots: images,
+      });
+      const isKnown = "failingTests" in job && job.failingTests?.length;
+      for (const { evidence } of isKnown ? [] : excused.filter(({ kind }) => kind === "command"))
+        trace.emit({ type: "warning", message: `This test command guards nothing until it passes. ${evidence}` });
+      const seen = trace.saved(FLAKY) ?? [];
+      const news = flaky.filter(({ feature }) => !seen.some((flake) => flake.feature === feature));
+      if (news.length > 0) trace.save(FLAKY, [...seen, ...news]);
+      for (const { feature } of news) trace.emit({ type: "warning", message: `The check of ${feature} is flaky.` });
+    });
+    trace.emit({ type: "gate_finished", ok: result.passed, ms: Math.round(performance.now() - start) });
+    return result;
   }
 
   readonly report = (): SessionReport => {
     const { job, trace } = this;
     const started = new Date(trace.events[0]?.t ?? Date.now()).toISOString();
+    const flaky = [...(("flaky" in job && job.flaky) || []), ...(trace.saved(FLAKY) ?? [])];
     const rejections = trace.saved(REJECTED)?.length;
-    return { id: trace.session, job, started, spend: spendOf(trace.events), rejections, secrets: this.#secrets };
+    return { id: trace.session, job, started, spend: spendOf(trace.events), rejections, flaky, secrets: this.#secrets };
   };
 
   readonly code: UnfinishedCode = async () => {
@@ -127,13 +141,11 @@ export class OpenSession {
     return code && { ...code, source: work.repo };
   };
 
-  async #runner(config: Criteria["config"]): Promise<Runner> {
-    const { browser, stop, notify } = this.#runtime;
+  async runner(config: Criteria["config"]): Promise<Runner> {
     const copiesSame = JSON.stringify(config.copy) === JSON.stringify(this.#config.copy);
     const workspace = copiesSame ? this.workspace : await this.#runtime.workspace(this.job.slot, config);
     const secrets = [...this.#secrets, ...workspace.secrets];
-    // Not through the trace, which would grow by a line for every check of every session.
-    return { workspace: { ...workspace, secrets }, browser, signal: stop.now, notify };
+    return this.#runtime.runner({ ...workspace, secrets });
   }
 }
 

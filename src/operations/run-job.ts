@@ -1,11 +1,9 @@
 import { makeCandidate } from "../gate/candidate.ts";
-import { criteriaOf } from "../gate/verdict.ts";
-import { type Conflict, land } from "../landing/land.ts";
+import { criteriaOf, imageOf } from "../gate/verdict.ts";
 import { landExtension } from "../landing/plans.ts";
 import { landReopening, landSpend, landUnfinished } from "../landing/unfinished.ts";
 import { offerWaiting } from "../landing/waiting.ts";
 import { isDiskFull, LhaError, messageOf } from "../platform/errors.ts";
-import { resolveCommit } from "../platform/git.ts";
 import { readConfig } from "../project/config.ts";
 import { readProject } from "../project/project.ts";
 import { statusOf } from "../project/state.ts";
@@ -14,18 +12,19 @@ import { headRef, type Repository } from "../repo/repository.ts";
 import { readFilesAt } from "../repo/state.ts";
 import { withBranch } from "../repo/transaction.ts";
 import { isOvertaken } from "../scheduler/next-job.ts";
-import { crashesInARow } from "../session/checkpoints.ts";
+import { countRejection, crashesInARow } from "../session/checkpoints.ts";
 import { featureOf, isPlanning, type Job, type Outcome, type WorkJob } from "../session/job.ts";
 import { plan } from "../session/planning.ts";
-import { type Offer, offerOf } from "../session/session.ts";
+import { offerOf } from "../session/session.ts";
 import { work } from "../session/work.ts";
 import { handBack } from "../session/workspace.ts";
 import { pruneTraces } from "../trace/prune.ts";
 import { newSessionId } from "../trace/trace.ts";
-import { copyCommit } from "../workspace/clone.ts";
 import { repositoryOf } from "./interrupted.ts";
 import { assertPriced, OpenSession } from "./open-session.ts";
 import type { Runtime } from "./runtime.ts";
+import type { Seat } from "./seats.ts";
+import { landInTurn } from "./ticket.ts";
 
 const MOST_CRASHES = 5;
 
@@ -35,7 +34,7 @@ const MOST_CRASHES = 5;
  */
 export async function runJob(
   runtime: Runtime,
-  { job, id = newSessionId() }: { job: Job; id?: string },
+  { job, id = newSessionId(), seat }: { job: Job; id?: string; seat?: Seat },
   giveUp?: string,
 ): Promise<Outcome> {
   const repository = repositoryOf(runtime.repository, job);
@@ -44,7 +43,15 @@ export async function runJob(
   const config = readConfig(files);
   if (files === own && !giveUp) assertPriced(runtime, files, job.role);
   const reviewed = { ...job, review: job.review || runtime.options.review };
-  const open = new OpenSession(runtime, repository, await runtime.workspace(job.slot, config), reviewed, id, files);
+  const open = new OpenSession(
+    runtime,
+    repository,
+    await runtime.workspace(job.slot, config),
+    reviewed,
+    id,
+    files,
+    seat,
+  );
   const { trace } = open;
   try {
     const ended =
@@ -78,14 +85,28 @@ async function carryOut(runtime: Runtime, open: OpenSession): Promise<Outcome> {
   }
   const settled = isPlanning(job) ? undefined : await withoutModel(runtime, open, job);
   if (settled) return settled;
+  if ("ahead" in job && job.ahead && !trace.events.some(({ type }) => type === "agent_started"))
+    open.files = await readFilesAt(repository, job.base);
   for (;;) {
     const result = await (isPlanning(job) ? plan(job, open.session) : work(job, open.session));
     if (result.kind === "extended") return landExtension(repository, result, open.report());
     if (result.kind !== "offered") return landUnfinished(repository, result, open.report(), open.code);
     const landing = await landInTurn(runtime, open, result);
     if (landing.kind !== "moved") return landing;
-    handBack(trace, landing);
     open.files = await readFilesAt(repository, landing.tip);
+    const { rejections } = readConfig(open.files).limits;
+    const counted = landing.rejected ? countRejection(trace, landing.commit, rejections) : undefined;
+    if (counted?.isLast) {
+      const failed = {
+        kind: "failed" as const,
+        reason: counted.text,
+        reflection: `${counted.text}\n${landing.reason}`,
+      };
+      return landUnfinished(repository, failed, open.report(), open.code);
+    }
+    const reason = counted ? `${landing.reason}\n\n${counted.text}` : landing.reason;
+    handBack(trace, { ...landing, reason }, landing.screenshots?.map(imageOf));
+    await open.seat?.regain();
   }
 }
 
@@ -121,18 +142,6 @@ async function withoutModel(runtime: Runtime, open: OpenSession, job: WorkJob): 
   if (landing && landing.kind !== "moved") return landing;
   job.trouble = landing?.reason ?? verdict.rules.at(-1)?.detail;
   return undefined;
-}
-
-function landInTurn({ landings }: Runtime, open: OpenSession, offer: Offer): Promise<Outcome | Conflict> {
-  const { repository, workspace, trace, report } = open;
-  const inTurn = async (): Promise<Outcome | Conflict> => {
-    trace.emit({ type: "phase", name: "Landing" });
-    const { commit } = offer.candidate;
-    if (!(await resolveCommit(repository, commit))) await copyCommit(workspace.work.repo, repository, commit);
-    const judge = open.judge.bind(open);
-    return land(repository, offer, { report, judge, checkout: workspace.gate, notify: trace.emit });
-  };
-  return open.meter.offTheClock(() => landings(inTurn));
 }
 
 /** Ends a session at no attempt's cost. Its spend is committed, and its code kept. */

@@ -1,13 +1,15 @@
 import { LhaError } from "../platform/errors.ts";
 import { statusOf } from "../project/state.ts";
 import { worksAlone } from "../scheduler/next-job.ts";
-import { isPlanning, type Job } from "../session/job.ts";
+import { isPlanning } from "../session/job.ts";
+import { newSessionId } from "../trace/trace.ts";
 import { readRequest, withProject } from "./init.ts";
 import { findInterrupted } from "./interrupted.ts";
 import type { RunOptions, SessionsResult, WithEnv } from "./options.ts";
 import { runJob } from "./run-job.ts";
 import type { Runtime } from "./runtime.ts";
 import { readTip, schedule, warnOfUncommitted } from "./schedule.ts";
+import { type Seat, Seats } from "./seats.ts";
 import { describeOutlook, standingOf } from "./standing.ts";
 
 /** `init` if there is no plan, then sessions until nothing is left or a limit is met. */
@@ -42,43 +44,44 @@ async function runSessions(
 ): Promise<void> {
   const interrupted = await findInterrupted(runtime, (job) => !isPlanning(job));
   await warnOfUncommitted(runtime);
-  const running = new Map<Job, Promise<unknown>>();
+  const seats = new Seats(parallel);
   const faults: unknown[] = [];
   let started = 0;
-  let ended = 0;
 
   const mayStart = (): boolean =>
-    faults.length === 0 && started < maxSessions && running.size < parallel && ![...running.keys()].some(worksAlone);
+    faults.length === 0 && started < maxSessions && seats.hasRoom && !seats.jobs.some(worksAlone);
 
   const startNext = async (): Promise<boolean> => {
     runtime.stop.soon.throwIfAborted();
     const resumed = interrupted.shift();
-    const job = resumed?.job ?? (await schedule(runtime, [...running.keys()]));
+    const job = resumed?.job ?? (await schedule(runtime, seats.jobs, {}, seats.preview));
     if (!job) return false;
+    // The replay that it was to begin on has ended meanwhile.
+    if (!resumed && "ahead" in job && job.ahead && !seats.preview) return true;
+    const id = resumed?.id ?? newSessionId();
     started++;
-    const session = runJob(runtime, { job, id: resumed?.id })
-      .then((outcome) => runtime.report(outcome))
-      .then(afterEach)
-      .catch((fault: unknown) => faults.push(fault))
-      .finally(() => {
-        running.delete(job);
-        ended++;
-      });
-    running.set(job, session);
+    const work = (seat: Seat): Promise<unknown> =>
+      runJob(runtime, { job, id, seat })
+        .then((outcome) => runtime.report(outcome))
+        .then(afterEach)
+        .catch((fault: unknown) => {
+          faults.push(fault);
+          throw fault;
+        });
+    seats.run(id, job, work).catch(() => {});
     return true;
   };
 
   for (;;) {
-    const endedBefore = ended;
+    // A session that ends while the next job is being sought may have freed more work.
+    const [changed, wasBusy, startedBefore] = [seats.watch(), seats.jobs.length > 0, started];
     try {
       while (mayStart() && (await startNext()));
     } catch (fault) {
       faults.push(fault);
     }
-    // A session that ended while the next job was being sought may have freed more work.
-    if (ended > endedBefore) continue;
-    if (running.size === 0) break;
-    await Promise.race(running.values());
+    if (!wasBusy && started === startedBefore) break;
+    await changed();
   }
   if (faults.length > 0) throw faults[0];
 }

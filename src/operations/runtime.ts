@@ -1,8 +1,10 @@
 import { setMaxListeners } from "node:events";
 import { join } from "node:path";
-import pLimit from "p-limit";
 import { RESUME, type Stop } from "../agent/stop.ts";
 import { Browser } from "../checks/browser.ts";
+import type { Runner } from "../gate/builds.ts";
+import { ProofFile } from "../gate/proofs.ts";
+import { MergeQueue } from "../landing/queue.ts";
 import { Memory } from "../memory/memory.ts";
 import { Model } from "../model/model.ts";
 import { Exit, LhaError } from "../platform/errors.ts";
@@ -30,12 +32,12 @@ export class Runtime {
   readonly spending = new Spending();
   /** Fingerprints of the code on which this process has seen every passing feature's check pass. */
   readonly verified = new Set<string>();
-  /** Landings take turns. */
-  readonly landings = pLimit(1);
+  readonly queue = new MergeQueue();
   /** Branches that this process has tried to land, so that one that cannot is not tried for ever. */
   readonly triedBranches = new Set<string>();
   readonly outcomes: Outcome[] = [];
   #model: Model | undefined;
+  #proofs: ProofFile | undefined;
 
   constructor(
     readonly options: RuntimeOptions,
@@ -64,7 +66,14 @@ export class Runtime {
 
   workspace(slot: number, { copy }: Pick<Config, "copy">): Promise<Workspace> {
     const { root, dir } = this.repository;
-    return openWorkspace({ settings: this.settings, root, dir, slot, copy, notify: this.notify });
+    const sessions = this.options.parallel;
+    return openWorkspace({ settings: this.settings, root, dir, slot, sessions, copy, notify: this.notify });
+  }
+
+  /** Its notices go by any trace, which would grow by a line for every check of every session. */
+  runner(workspace: Workspace): Runner {
+    this.#proofs ??= new ProofFile(workspace.folder);
+    return { workspace, proofs: this.#proofs, browser: this.browser, signal: this.stop.now, notify: this.notify };
   }
 
   report(outcome: Outcome): Outcome {

@@ -1,3 +1,4 @@
+import type { Preview } from "../landing/stack.ts";
 import { canLand } from "../landing/waiting.ts";
 import { oneLine, plural } from "../platform/text.ts";
 import type { Project } from "../project/project.ts";
@@ -6,7 +7,7 @@ import { statusOf } from "../project/state.ts";
 import { uncommittedPaths } from "../repo/repository.ts";
 import { readProjectAt } from "../repo/state.ts";
 import { withBranch } from "../repo/transaction.ts";
-import { getBearings } from "../scheduler/bearings.ts";
+import { ALL_WELL, getBearings } from "../scheduler/bearings.ts";
 import { type JobRequest, nextJob, type Situation } from "../scheduler/next-job.ts";
 import type { Job, WorkJob } from "../session/job.ts";
 import type { Runtime } from "./runtime.ts";
@@ -16,8 +17,9 @@ export async function schedule(
   runtime: Runtime,
   busy: readonly Job[],
   request: JobRequest = {},
+  preview?: Preview,
 ): Promise<WorkJob | undefined> {
-  const { repository, browser, memory, spending, stop, notify, triedBranches } = runtime;
+  const { repository, browser, memory, spending, triedBranches } = runtime;
   const { tip, project } = await readTip(runtime);
   if (tip === undefined) return undefined;
   const assertAffordable = (): void => assertBudget(spending.total(), runtime.limits(project.config));
@@ -31,16 +33,30 @@ export async function schedule(
     canLand: async (record) => !triedBranches.has(record.branch ?? "") && canLand(repository, record, tip),
     async getBearings(slot) {
       if (statusOf(project).queue.length > 0) assertAffordable();
-      const runner = { workspace: await runtime.workspace(slot, project.config), browser, signal: stop.now, notify };
+      const runner = runtime.runner(await runtime.workspace(slot, project.config));
       const found = getBearings({ repository, project, tip }, runner, runtime.verified);
       return (await Promise.all([found, memory.syncBriefly()]))[0];
     },
   };
-  const job = await nextJob(situation, { ...request, review: runtime.options.review });
+  const job =
+    preview?.tip === tip
+      ? await jobAhead(situation, preview, await readProjectAt(repository, preview.commit))
+      : await nextJob(situation, { ...request, review: runtime.options.review });
   if (job?.waiting) triedBranches.add(job.waiting.branch);
   else if (job) assertAffordable();
   if (job && project.config.app !== false) await browser.ready();
   return job;
+}
+
+/** A feature to begin on work whose replay is still under way, and is taken to pass. Any other job waits for that. */
+async function jobAhead(
+  situation: Situation,
+  { commit, ...ahead }: Preview,
+  project: Project,
+): Promise<WorkJob | undefined> {
+  const hoped = { ...situation, project, tip: commit, canLand: async () => false, getBearings: async () => ALL_WELL };
+  const job = await nextJob(hoped);
+  return job?.kind === "feature" ? { ...job, ahead } : undefined;
 }
 
 /** The project on the command's branch, with the user's edits to its state files committed. */

@@ -1,8 +1,9 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Browser } from "../checks/browser.ts";
+import { replayChecks } from "../checks/replay.ts";
 import type { CheckResult } from "../checks/result.ts";
-import { needsBrowser, replayChecks } from "../checks/run-check.ts";
+import { needsBrowser } from "../checks/run-check.ts";
 import type { Check } from "../checks/schema.ts";
 import { readSuite, type Suite } from "../checks/suite.ts";
 import { LhaError, messageOf } from "../platform/errors.ts";
@@ -15,7 +16,8 @@ import { findProject, type Project, readProject } from "../project/project.ts";
 import { type FeatureStatus, statusOf } from "../project/state.ts";
 import type { Notify } from "../trace/events.ts";
 import { outsideSession } from "../trace/notices.ts";
-import { App } from "../workspace/app.ts";
+import { App, isBuiltOnce, modeOnceBuilt } from "../workspace/app.ts";
+import { AppPool, poolSize } from "../workspace/pool.ts";
 import { readWorkingTree } from "../workspace/working-tree.ts";
 import { borrowCheckout } from "../workspace/workspace.ts";
 import type { VerifyOptions, WithEnv } from "./options.ts";
@@ -29,7 +31,7 @@ interface ReplayContext {
   signal?: AbortSignal;
 }
 
-export interface FeatureResult extends Omit<CheckResult, "screenshot" | "looks" | "user"> {
+export interface FeatureResult extends Omit<CheckResult, "screenshot" | "looks" | "user" | "retried" | "touched"> {
   description: string;
   category: string;
   /** The path of a PNG that shows the failure. */
@@ -115,7 +117,7 @@ export async function replayWorkingTree(
   { settings, notify, signal }: ReplayContext,
 ): Promise<Map<string, ReplayResult>> {
   const { dir, config } = project;
-  if (!existsSync(join(dir, FILES.init))) {
+  if (!isBuiltOnce(config.app) && !existsSync(join(dir, FILES.init))) {
     throw new LhaError(
       `there is no ${FILES.init} in ${dir}`,
       "Write one that starts the app on $PORT, or run `lha code`.",
@@ -129,31 +131,33 @@ export async function replayWorkingTree(
     copy: config.copy,
     notify,
   });
-  const environment = {
-    browser: new Browser(settings, notify),
-    app: new App(checkout.sandbox, config.app),
-    flows: suite.flows,
-    timeoutMs: config.checks.timeout_ms,
-    signal,
-  };
+  const browser = new Browser(settings, notify);
+  let pool: AppPool | undefined;
   try {
-    if (needsBrowser(suite.checks.values(), suite.flows)) await environment.browser.ready();
+    if (needsBrowser(suite.checks.values(), suite.flows)) await browser.ready();
     checkout.mirror(tree);
     notify({ type: "phase", name: "Starting the app" });
+    const { sandbox } = checkout;
+    const built = isBuiltOnce(config.app) ? await new App(sandbox, config.app).build(signal) : undefined;
+    const mode = await modeOnceBuilt(sandbox, config.app);
+    const size = poolSize(config);
+    const failure = built?.ok === false ? built.reason : undefined;
+    pool = new AppPool(() => new App(sandbox, config.app, mode), size, { signal, failure });
     let done = 0;
     const onResult = (): void => notify({ type: "progress", label: "Checks", done: ++done, total: suite.checks.size });
+    const environment = { browser, pool, flows: suite.flows, timeoutMs: config.checks.timeout_ms, signal };
     const results = await replayChecks(suite.checks, environment, { concurrency: config.checks.concurrency, onResult });
     signal?.throwIfAborted();
     const screenshots = new ScreenshotFolder(dir, notify);
     const known = [...settings.secrets, ...secrets];
     return new Map(
-      results.map(({ screenshot, looks: _looks, user: _user, ...result }) => [
+      results.map(({ screenshot, looks: _looks, user: _user, retried: _retried, touched: _touched, ...result }) => [
         result.id,
         { ...maskSecrets(result, known), screenshot: screenshot && screenshots.save(result.id, screenshot) },
       ]),
     );
   } finally {
-    await Promise.all([environment.app.close(), environment.browser.close()]).finally(release);
+    await Promise.all([pool?.close(), browser.close()]).finally(release);
   }
 }
 

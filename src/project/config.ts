@@ -33,16 +33,27 @@ const limits = z.strictObject({
   subagent_minutes: amount.default(10),
 });
 
-const app = z.strictObject({
-  /** The path that answers once the app is ready. */
-  ready: z.string().startsWith("/").default("/"),
-  /** The address of an app that ignores PORT. */
-  url: z.url({ protocol: /^https?$/, error: 'expected an address such as "http://localhost:3000"' }).optional(),
-  /** Variables for the app. `$PORT`, `$DATA_DIR` and `$STUB_URL` in a value are replaced. */
-  env: z.record(z.string(), z.string()).default({}),
-  /** How long init.sh may take, installing included. */
-  start_seconds: amount.default(300),
-});
+const command = z.string().trim().min(1);
+
+const app = z
+  .strictObject({
+    /** Installs and compiles, once for a commit. */
+    build: command.optional(),
+    /** Starts one instance of what is built. Without it, init.sh does both at every start. */
+    start: command.optional(),
+    /** The path that answers once the app is ready. */
+    ready: z.string().startsWith("/").default("/"),
+    /** The address of an app that ignores PORT. */
+    url: z.url({ protocol: /^https?$/, error: 'expected an address such as "http://localhost:3000"' }).optional(),
+    /** Variables for the app. `$PORT`, `$DATA_DIR` and `$STUB_URL` in a value are replaced. */
+    env: z.record(z.string(), z.string()).default({}),
+    /** How long init.sh may take, installing included, or each of `build` and `start`. */
+    start_seconds: amount.default(300),
+  })
+  .refine(({ build, start }) => build === undefined || start !== undefined, {
+    path: ["build"],
+    error: "it needs app.start too",
+  });
 
 /** The cosine similarity below which a model's nearest entries count as unrelated. It differs between models. */
 const floor = z.number().min(0).max(1).optional();
@@ -132,8 +143,12 @@ const configSchema = z.strictObject({
     .strictObject({
       /** How long a step waits for its condition. */
       timeout_ms: whole.default(5000),
-      /** Checks that run at once. */
+      /** Checks that run at once on one instance. */
       concurrency: whole.default(3),
+      /** Instances in use at once, with `app.start`. By default, as many as the machine has room for. */
+      instances: whole.optional(),
+      /** A replay that is expected to take longer runs beside the reviewer and the next session. */
+      long_replay_seconds: z.number().nonnegative().default(5),
     })
     .prefault({}),
   /** Commands that must keep passing, such as `npm test`. */

@@ -34,12 +34,24 @@ export async function readFilesAt(
  * A hash of all in `commit` that can change the result of a check: code, checks, flows and config.
  * Code outside the project's folder counts, since the app may use it.
  */
-export async function fingerprint(repo: ProjectRepo, commit: string | undefined): Promise<string> {
+export function fingerprint(repo: ProjectRepo, commit: string | undefined): Promise<string> {
+  return hashFiles(repo, commit, (path) => isSuitePath(path) || path === FILES.config || !isStatePath(path));
+}
+
+/** The same, of the code alone. */
+export function codeFingerprint(repo: ProjectRepo, commit: string | undefined): Promise<string> {
+  return hashFiles(repo, commit, (path) => !isStatePath(path));
+}
+
+async function hashFiles(
+  repo: ProjectRepo,
+  commit: string | undefined,
+  counts: (path: string) => boolean,
+): Promise<string> {
   const { prefix } = repo;
-  const bearsOnChecks = (path: string): boolean => isSuitePath(path) || path === FILES.config || !isStatePath(path);
   const hash = createHash("sha256");
   for (const [path, { mode, id }] of await listTree(repo, commit)) {
-    if (!path.startsWith(prefix) || bearsOnChecks(path.slice(prefix.length))) hash.update(`${mode} ${id} ${path}\0`);
+    if (!path.startsWith(prefix) || counts(path.slice(prefix.length))) hash.update(`${mode} ${id} ${path}\0`);
   }
   return hash.digest("hex").slice(0, 16);
 }

@@ -1,14 +1,13 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { readSuite } from "../checks/suite.ts";
-import { type Build, type Instance, type Runner, withInstance } from "../gate/builds.ts";
-import { type Failure, runSuite, type SuiteRun } from "../gate/regressions.ts";
+import { type Build, buildOf, type Runner } from "../gate/builds.ts";
+import { noteFlake, seek, settleDoubts } from "../gate/flakes.ts";
+import { flakesOn, unproven } from "../gate/regressions.ts";
+import { type Failure, runSuite, type SuiteRun } from "../gate/suite-run.ts";
 import type { ProjectRepo, Repo } from "../platform/git.ts";
 import { readLog } from "../platform/git-log.ts";
 import { clip, oneLine } from "../platform/text.ts";
-import { FILES } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
-import type { Demotion } from "../project/records.ts";
+import type { Demotion, Flake } from "../project/records.ts";
 import { statusOf } from "../project/state.ts";
 import { fingerprint } from "../repo/state.ts";
 
@@ -20,13 +19,17 @@ export interface Bearings {
   evidence: Map<string, string>;
   /** How each test command that fails does. */
   failingTests?: string[];
+  flaky?: Flake[];
 }
 
-const ALL_WELL: Bearings = { demoted: [], evidence: new Map() };
+export const ALL_WELL: Bearings = { demoted: [], evidence: new Map() };
+
+/** More failures than this at once are no flakes. */
+const MOST_FLAKES = 5;
 
 /**
- * Starts the app and replays one check, or runs the whole suite if the code has changed since all checks last passed.
- * `verified` holds the fingerprints on which this process has seen them pass.
+ * Starts the app, and replays whatever has not been seen to pass on this code: on this machine, or by a record, in which
+ * case one check must do. `verified` holds the fingerprints on which this process has seen all pass.
  */
 export async function getBearings(
   { repository, project, tip }: { repository: ProjectRepo; project: Project; tip: string },
@@ -35,25 +38,24 @@ export async function getBearings(
 ): Promise<Bearings> {
   const print = await fingerprint(repository, tip);
   if (verified.has(print)) return ALL_WELL;
+  const { config, files, records } = project;
   const { features, queue } = statusOf(project);
-  const note = join(project.dir, FILES.local, "verified");
+  const build = await buildOf(repository, tip, { runner, config, suite: readSuite(files) });
+  const ids = features.filter(({ state }) => state === "passing").map(({ id }) => id);
+  const due = unproven(build, ids);
   const unchanged =
-    project.records.some((record) => record.verified === print) ||
-    (existsSync(note) && readFileSync(note, "utf8") === print);
-  if (unchanged && queue.length === 0) return ALL_WELL;
+    records.some((record) => record.verified === print) || (due.length === 0 && build.proofs.find("ran") !== undefined);
+  const newFlakes = (): Flake[] =>
+    flakesOn(
+      build,
+      features.flatMap(({ id, state, flaky }) => (state === "passing" && !flaky ? id : [])),
+    );
+  if (unchanged && queue.length === 0) return { ...ALL_WELL, flaky: newFlakes() };
 
   runner.notify({ type: "phase", name: "Getting bearings" });
-  const { config, files } = project;
-  const build = {
-    runner,
-    checkout: runner.workspace.base,
-    commit: tip,
-    source: repository,
-    config,
-    suite: readSuite(files),
-  };
-  const ids = features.filter(({ state }) => state === "passing").map(({ id }) => id);
-  const { startFailure, failures } = await withInstance(build, (instance) => replay(build, instance, ids, unchanged));
+  const smoke = due.length < ids.length ? [] : ids.slice(0, 1);
+  const { startFailure, failures } = await replay(build, ids, unchanged ? smoke : due, !unchanged);
+  await runner.workspace.builds.saveInstall(build);
   if (startFailure) return { ...ALL_WELL, startFailure };
 
   const checks = failures.filter(({ kind }) => kind === "check");
@@ -61,25 +63,39 @@ export async function getBearings(
   for (const failure of failures.filter(({ kind, unknown }) => unknown || kind === "command")) {
     runner.notify({ type: "warning", message: describeUnguarded(failure) });
   }
-  if (checks.length === 0) {
-    verified.add(print);
-    writeFileSync(note, print);
-  }
+  if (checks.length === 0) verified.add(print);
   const broken = checks.filter(({ unknown }) => !unknown);
   const commits = broken.length > 0 ? await commitsSinceVerified(repository, project, tip) : [];
   return {
     demoted: broken.map(({ name, message }) => ({ feature: name, reason: oneLine(message, 300), commits })),
     evidence: new Map(broken.map(({ name, evidence }) => [name, evidence])),
     failingTests: tests.map(({ evidence }) => clip(evidence, 600)),
+    flaky: newFlakes(),
   };
 }
 
-async function replay(build: Build, instance: Instance, ids: string[], unchanged: boolean): Promise<SuiteRun> {
-  if (unchanged || instance.startFailure) {
-    const smoke = await runSuite(build, instance, { ids: ids.slice(0, 1), commands: [] });
-    if (smoke.failures.length === 0) return smoke;
+/** Runs `some` of the checks. One that fails may need another's data, so then all are run. A flaky one is no failure. */
+async function replay(build: Build, all: string[], some: string[], commands: boolean): Promise<SuiteRun> {
+  const isCheck = ({ kind }: Failure): boolean => kind === "check";
+  let run = await runSuite(build, { ids: some, commands });
+  const isPartial = some.length < all.length || !commands;
+  if (isPartial && run.failures.some(isCheck)) run = await runSuite(build, { ids: all, commands: true });
+  if (run.startFailure) return run;
+
+  for (const failure of await settleDoubts(build, run)) noteFlake(failure, build);
+  const failed = run.results.filter(({ result }) => result === "fail");
+  for (const failure of failed.length > MOST_FLAKES ? [] : failed) {
+    if (await seek("pass", failure.id, build)) noteFlake(failure, build);
   }
-  return runSuite(build, instance, { ids, commands: build.config.test });
+  build.proofs.save();
+  const flaky = flakesOn(
+    build,
+    failed.map(({ id }) => id),
+  );
+  return {
+    ...run,
+    failures: run.failures.filter((one) => !isCheck(one) || !flaky.some(({ feature }) => feature === one.name)),
+  };
 }
 
 function describeUnguarded({ kind, name, message, evidence }: Failure): string {

@@ -4,7 +4,7 @@ import { wordingOf } from "../project/plan/edit.ts";
 import type { Project } from "../project/project.ts";
 import type { SessionRecord } from "../project/records.ts";
 import { type FeatureStatus, type Status, statusOf } from "../project/state.ts";
-import { type Assignment, featureOf, type Job, type WorkJob } from "../session/job.ts";
+import { type Assignment, featureOf, isSteadying, type Job, type WorkJob } from "../session/job.ts";
 import { readSpecialist } from "../session/roles.ts";
 import type { Bearings } from "./bearings.ts";
 
@@ -46,8 +46,8 @@ export async function nextJob(situation: Situation, request: JobRequest = {}): P
   if (busy.length > 0 && !specialist && !status.queue.some(isFree)) return undefined;
 
   const bearings = await situation.getBearings(place.slot);
-  const { demoted, failingTests } = bearings;
-  const job = chooseJob(project, status, bearings, { ...request, isFree }, { ...place, demoted, failingTests });
+  const { demoted, failingTests, flaky } = bearings;
+  const job = chooseJob(project, status, bearings, { ...request, isFree }, { ...place, demoted, failingTests, flaky });
   // Parallel sessions would each land the same demotions, or the same repair.
   return job && busy.length > 0 && !specialist && worksAlone(job) ? undefined : job;
 }
@@ -63,7 +63,7 @@ type Placement = Omit<Extract<Job, { kind: "startup" }>, "kind" | "title" | "rol
 function chooseJob(
   project: Project,
   { features, queue }: Status,
-  { startFailure, evidence, demoted }: Bearings,
+  { startFailure, evidence, demoted, flaky = [] }: Bearings,
   request: JobRequest & { isFree(feature: FeatureStatus): boolean },
   place: Placement,
 ): WorkJob | undefined {
@@ -73,14 +73,20 @@ function chooseJob(
   if (startFailure)
     return { ...place, kind: "startup", title: "Make the app start", role: "coder", trouble: startFailure };
   const broken = features.filter(({ id }) => evidence.has(id));
-  const feature = [...broken, ...queue].find(
+  const wavering = features.filter(({ id, flaky: known }) => !known && flaky.some(({ feature }) => feature === id));
+  const feature = [...broken, ...queue.filter(({ demoted }) => demoted), ...wavering, ...queue].find(
     (one) => request.isFree(one) && (!request.feature || one.id === request.feature),
   );
   const isRepair = feature !== undefined && (feature.demoted || evidence.has(feature.id));
-  const role = request.specialist ?? (isRepair || request.feature ? undefined : dueSpecialist(project));
+  const flake = isRepair ? undefined : (feature?.flaky ?? flaky.find((one) => one.feature === feature?.id));
+  const role = request.specialist ?? (isRepair || flake || request.feature ? undefined : dueSpecialist(project));
   if (role)
     return { ...place, kind: "specialist", title: `Specialist: ${readSpecialist(project.files, role).name}`, role };
   if (!feature) return undefined;
+  if (flake) {
+    const repair = { feature: { ...assign(feature), locked: true }, trouble: flake.evidence, steadies: true };
+    return { ...place, kind: "repair", title: `Repair ${titleOf(feature)}`, role: "coder", ...repair };
+  }
   if (!isRepair) return { ...place, kind: "feature", title: titleOf(feature), role: "coder", feature: assign(feature) };
 
   const demotions = [...project.records.flatMap(({ demoted = [] }) => demoted), ...demoted];
@@ -97,7 +103,8 @@ function landingJob(record: SessionRecord, { features }: Status, place: Placemen
   if (!feature || (kind !== "feature" && kind !== "repair")) return undefined;
   // The work was verified for the wording that the feature had then.
   const assignment = { ...assign(feature), wording: record.wording ?? wordingOf(feature) };
-  return { ...common, kind, title: titleOf(feature), feature: assignment };
+  const steadies = kind === "repair" && record.steadies ? { steadies: true } : {};
+  return { ...common, kind, title: titleOf(feature), feature: assignment, ...steadies };
 }
 
 function assign(feature: FeatureStatus): Assignment {
@@ -145,5 +152,5 @@ export function isOvertaken(job: WorkJob, { features, waiting }: Status): boolea
   if (!("feature" in job)) return false;
   const state = features.find(({ id }) => id === job.feature.id)?.state;
   const demotedByThisJob = job.demoted.some(({ feature }) => feature === job.feature.id);
-  return state === undefined || state === "skipped" || (state === "passing" && !demotedByThisJob);
+  return state === undefined || state === "skipped" || (state === "passing" && !demotedByThisJob && !isSteadying(job));
 }

@@ -1,6 +1,9 @@
 import { z } from "zod";
+import { plural } from "../platform/text.ts";
+import { flakeSchema } from "../project/records.ts";
 import type { TraceEvent } from "../trace/events.ts";
 import type { Checkpoint } from "../trace/read.ts";
+import type { Trace } from "../trace/trace.ts";
 import { type Job, jobSchema } from "./job.ts";
 
 // All that a resumed session reads from its trace, besides its conversations and its draft.
@@ -19,8 +22,18 @@ export const START = {
 /** The `submit` calls that the gate has rejected. By id, so that one that is gated again after a crash counts once. */
 export const REJECTED = { key: "rejected", schema: z.array(z.string()) };
 
-/** A hash of the check that has been seen to fail without the change. */
-export const FAILED_ON_BASE = { key: "failed_on_base", schema: z.string() };
+/** Counts a rejection, and says what it leaves: more submissions, or a failed attempt. */
+export function countRejection(trace: Trace, id: string, most: number): { isLast: boolean; text: string } {
+  const rejected = new Set([...(trace.saved(REJECTED) ?? []), id]);
+  trace.save(REJECTED, [...rejected]);
+  const left = most - rejected.size;
+  return left > 0
+    ? { isLast: false, text: `You may submit ${plural(left, "more time")}.` }
+    : { isLast: true, text: `The gate rejected the work ${plural(rejected.size, "time")}.` };
+}
+
+/** The checks that the gate has found flaky. */
+export const FLAKY = { key: "flaky", schema: z.array(flakeSchema) };
 
 /** What each reviewer was asked about, in the order of their conversations. */
 export const REVIEWS = { key: "reviews", schema: z.array(z.string()) };

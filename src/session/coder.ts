@@ -1,4 +1,3 @@
-import { hash } from "node:crypto";
 import type { Agent } from "../agent/agent.ts";
 import { Subagents } from "../agent/subagents.ts";
 import type { ToolResult } from "../agent/tool.ts";
@@ -7,7 +6,7 @@ import { type Candidate, makeCandidate } from "../gate/candidate.ts";
 import { timeCheck } from "../gate/own-check.ts";
 import { isDocumentation } from "../gate/soundness.ts";
 import { describeRejection, imageOf } from "../gate/verdict.ts";
-import { clip, plural } from "../platform/text.ts";
+import { clip } from "../platform/text.ts";
 import { STATE_PATHS } from "../project/layout.ts";
 import { readPlan } from "../project/plan/plan.ts";
 import { addFeaturesTool } from "../tools/session/add-features.ts";
@@ -24,9 +23,11 @@ import {
 } from "../tools/session/endings.ts";
 import { amendCheckTool, planTool, setCheckTool, setFlowTool, timeCheckTool } from "../tools/session/proposals.ts";
 import { subagentTools } from "../tools/subagents.ts";
+import { runsAlone } from "../workspace/pool.ts";
 import { describeTask, writeWorkBrief } from "./brief/work-brief.ts";
-import { FAILED_ON_BASE, REJECTED } from "./checkpoints.ts";
-import { featureOf, type WorkJob } from "./job.ts";
+import { countRejection } from "./checkpoints.ts";
+import { EarlyCheck } from "./early-check.ts";
+import { featureOf, isSteadying, type WorkJob } from "./job.ts";
 import { type Role, subagentsOf, toolsOf } from "./roles.ts";
 import { type Failed, type Offer, offerOf, type Session } from "./session.ts";
 import { openTools } from "./workspace.ts";
@@ -47,6 +48,10 @@ export async function withCoder<T>(
   const feature = featureOf(job);
   const { toolbox, app, environment, close } = openTools(session, draft, (path) => refuseWrite(job, role, draft, path));
   const subagents = new Subagents("main", context, config.limits, subagentsOf(roles, toolbox));
+  const early =
+    job.kind === "feature" && !job.feature.claimed && !runsAlone(config)
+      ? new EarlyCheck(job.feature.id, base, draft, gate, context.stop.now)
+      : undefined;
 
   async function snapshot(handover: Handover): Promise<Candidate> {
     const { alreadyBuilt, reasons, added, timed } = draft.proposals;
@@ -55,6 +60,7 @@ export async function withCoder<T>(
     return makeCandidate({
       ...(await checkout.snapshot(base, STATE_PATHS, draft.files)),
       ...{ ...handover, base, reasons, added, kind: job.kind, feature: feature?.id, mayChange: role.changes },
+      steadies: isSteadying(job),
       alreadyBuilt: alreadyBuilt || feature?.claimed,
       timed: role.tools.includes("time_check") ? (timed ?? firstPassing()) : undefined,
     });
@@ -72,7 +78,7 @@ export async function withCoder<T>(
         if (missing) return { error: true, text: missing };
         // The gate's app may need its port, and the machine. The tools start it again when they need it.
         await app.close();
-        return submit(await snapshot(handover), id, draft, session);
+        return submit(await snapshot(handover), id, session);
       }),
     give_up: () => giveUpTool,
     split_feature: () => splitFeatureTool(refuseSplit(job)),
@@ -84,7 +90,9 @@ export async function withCoder<T>(
         plan: readPlan(files),
         async assertFails(check) {
           await app.close();
-          const { ok, detail } = await gate.failsOn(base, check, draft.stored);
+          const { ok, detail } = await context.meter.offTheClock(() =>
+            gate.failsOn(base, check, draft.stored, context.stop.now),
+          );
           if (!ok) throw new Error(`Nothing was added: a check must be seen to fail. ${detail}`);
         },
       }),
@@ -101,12 +109,13 @@ export async function withCoder<T>(
     return await work({
       ...roles.agentOf(role),
       id: "main",
-      tools,
+      tools: tools.map((tool) => early?.wrap(tool) ?? tool),
       brief: async () => [{ type: "text", text: await brief() }],
       pinned: () => pin(job, draft),
       finishWith: "Call submit if the work is done, or give_up.",
     });
   } finally {
+    await early?.close();
     await subagents.close();
     await close();
   }
@@ -116,28 +125,18 @@ export async function withCoder<T>(
 async function submit(
   candidate: Candidate,
   call: string,
-  { suite }: Draft,
   { gate, context: { trace }, config }: Pick<Session, "gate" | "context" | "config">,
 ): Promise<ToolResult<Offer | Failed>> {
-  // Rule 1 waits out a time-out, so it is not tried again on the same check.
-  const check = hash(
-    "sha256",
-    JSON.stringify([candidate.base, suite.checks.get(candidate.feature ?? ""), [...suite.flows]]),
-  );
-  const known = trace.saved(FAILED_ON_BASE) === check;
-  const verdict = await gate.judge(candidate, call, known ? [{ rule: 1, ok: true, detail: "As before.", ms: 0 }] : []);
-  if (verdict.passed) return { text: "The gate is passed.", value: offerOf(candidate, verdict) };
+  const verdict = await gate.judge(candidate, call);
+  const accepted = verdict.deferred ? "So far, so good. The old checks are replayed next." : "The gate is passed.";
+  if (verdict.passed) return { text: accepted, value: offerOf(candidate, verdict) };
 
-  if (verdict.rules.some(({ rule, ok }) => rule === 1 && ok)) trace.save(FAILED_ON_BASE, check);
-  const rejected = new Set([...(trace.saved(REJECTED) ?? []), call]);
-  trace.save(REJECTED, [...rejected]);
-  const left = config.limits.rejections - rejected.size;
-  const reason = `The gate rejected the work ${plural(rejected.size, "time")}.`;
+  const { isLast, text } = countRejection(trace, call, config.limits.rejections);
   return {
     error: true,
-    text: `Rejected. ${describeRejection(verdict)}\n\n${left > 0 ? `You may submit ${plural(left, "more time")}.` : reason}`,
+    text: `Rejected. ${describeRejection(verdict)}\n\n${text}`,
     images: verdict.rules.at(-1)?.screenshots?.map(imageOf),
-    value: left > 0 ? undefined : { kind: "failed", reason },
+    value: isLast ? { kind: "failed", reason: text } : undefined,
   };
 }
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { demotionSchema, type SessionRecord } from "../project/records.ts";
+import { demotionSchema, flakeSchema, type SessionRecord } from "../project/records.ts";
 
 /** A feature as it stood when the session began. */
 const assignmentSchema = z.object({
@@ -41,6 +41,10 @@ const work = common.extend({
   trouble: z.string().optional(),
   /** How the test commands that fail on `base` do. */
   failingTests: z.array(z.string()).optional(),
+  /** The checks that were found flaky on `base`. */
+  flaky: z.array(flakeSchema).optional(),
+  /** `base` is not on the branch yet: it is `tip` with the work of these sessions, whose replay was under way. */
+  ahead: z.object({ tip: z.string(), sessions: z.array(z.string()) }).optional(),
   /** The branch on which the work is done already, and only has to land. */
   waiting: z.object({ branch: z.string() }).optional(),
 });
@@ -55,7 +59,8 @@ const planning = common.extend({
 /** One piece of work for a session. It is saved in the trace, so that a resume does the same. */
 export const jobSchema = z.discriminatedUnion("kind", [
   work.extend({ kind: z.literal("feature"), feature: assignmentSchema }),
-  work.extend({ kind: z.literal("repair"), feature: assignmentSchema }),
+  /** With `steadies`, the feature passes, but its check is flaky. */
+  work.extend({ kind: z.literal("repair"), feature: assignmentSchema, steadies: z.boolean().optional() }),
   work.extend({ kind: z.literal("startup") }),
   work.extend({ kind: z.literal("specialist") }),
   planning.extend({ kind: z.literal("init") }),
@@ -81,6 +86,15 @@ export function isPlanning(job: Job): job is PlanningJob {
 
 export function featureOf(job: Job): Assignment | undefined {
   return "feature" in job ? job.feature : undefined;
+}
+
+export function isSteadying(job: Job): boolean {
+  return job.kind === "repair" && job.steadies === true;
+}
+
+/** Whether its work may land together with that of others. */
+export function isStackable(job: Job): boolean {
+  return job.kind === "feature" && !job.review && !job.waiting && job.demoted.length === 0;
 }
 
 export function waitingBranchOf(job: Job): string | undefined {

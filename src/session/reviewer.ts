@@ -19,8 +19,9 @@ export function reviewer(
   return async (evidence) => {
     const role = roles.read("reviewer");
     if (writes(role)) throw roleFault(role.file, "tools: the reviewer may not write or run commands");
-    const { sandbox, repo } = evidence.after.checkout;
-    const toolbox = new Toolbox({ sandbox, root: repo.dir, memory, environment: () => evidence.environment });
+    const { sandbox, environment } = evidence;
+    const toolbox = new Toolbox({ sandbox, root: sandbox.area.tree, memory, environment: () => environment });
+    const { signal = context.stop.now } = environment;
     const id = conversationAbout(`${call} ${evidence.fingerprints.candidate}`, trace);
     // Also for a resumed conversation, whose brief names a file that is written with it.
     const brief = await writeReviewBrief(job, evidence, { repository, files, roles, trace });
@@ -33,8 +34,19 @@ export function reviewer(
         brief: async () => brief,
         finishWith: "Call verdict.",
       },
-      { ...context, meter: context.meter.forReviewer(id) },
-    ).finally(() => toolbox.close());
+      { ...context, meter: context.meter.forReviewer(id), stop: { soon: context.stop.soon, now: signal } },
+    )
+      .catch((error: unknown) => {
+        if (signal.aborted && !context.stop.now.aborted && !context.stop.soon.aborted)
+          trace.emit({
+            type: "agent_finished",
+            agent: id,
+            outcome: "cancelled",
+            reason: "The work failed another rule.",
+          });
+        throw error;
+      })
+      .finally(() => toolbox.close());
     if (outcome.kind === "done") return { ok: outcome.value.approve === true, detail: outcome.value.reason };
     return { ok: false, detail: `The reviewer gave no verdict. ${outcome.kind === "failed" ? outcome.reason : ""}` };
   };

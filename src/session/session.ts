@@ -4,7 +4,7 @@ import type { Browser } from "../checks/browser.ts";
 import type { Check } from "../checks/schema.ts";
 import type { Suite } from "../checks/suite.ts";
 import { type Candidate, candidateSchema } from "../gate/candidate.ts";
-import { type RuleFinding, type RuleResult, ruleResultSchema, type Verdict, verdictSchema } from "../gate/verdict.ts";
+import { type RuleFinding, ruleResultSchema, type Verdict, verdictSchema } from "../gate/verdict.ts";
 import type { Memory } from "../memory/memory.ts";
 import type { ProjectRepo } from "../platform/git.ts";
 import type { Config } from "../project/config.ts";
@@ -31,9 +31,9 @@ export interface Session {
 /** How a session reaches the gate. */
 export interface GateClient {
   /** `call` is the id of the tool call that asks. */
-  judge(candidate: Candidate, call: string, earlier?: RuleResult[]): Promise<Verdict>;
+  judge(candidate: Candidate, call: string): Promise<Verdict>;
   /** Rule 1 alone. */
-  failsOn(base: string, check: Check, suite: Suite): Promise<RuleFinding>;
+  failsOn(base: string, check: Check, suite: Suite, signal: AbortSignal): Promise<RuleFinding>;
 }
 
 /** Work that the gate has passed. Without a `verdict` it must be judged again, but for the rules in `earlier`. */

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, posix } from "node:path";
+import { imageParts } from "../agent/images.ts";
 import type { CheckEnvironment } from "../checks/play/scope.ts";
 import { readDiff } from "../gate/diff.ts";
 import { findFlaws } from "../gate/soundness.ts";
@@ -62,15 +63,19 @@ export async function prepareWorkspace(job: Job, session: Session): Promise<void
   writeFileSync(marker.file, marker.text);
 }
 
-/** Has the session go on from `tip`, with its work on top, and tells the model what no longer fits. */
+/** Has the session go on from `tip`, with its work on top, and tells the model what no longer fits, or was `rejected`. */
 export function handBack(
   trace: Trace,
-  { tip, commit, reason }: { tip?: string; commit: string; reason: string },
+  { tip, commit, reason, rejected }: { tip?: string; commit: string; reason: string; rejected?: boolean },
+  images: Uint8Array[] = [],
 ): void {
   trace.save(START, { base: tip, carried: commit });
   tell(
     trace,
-    `Your work passed the gate, but other work landed first. Your workspace now holds both.\n${reason}\nMake them work together, and submit again.`,
+    rejected
+      ? `Rejected. Your workspace now holds your work on top of the branch as it is.\n${reason}`
+      : `Your work passed the gate, but other work landed first. Your workspace now holds both.\n${reason}\nMake them work together, and submit again.`,
+    images,
   );
 }
 
@@ -105,8 +110,9 @@ function markerOf(job: Job, trace: Trace, checkout: Checkout): { file: string; t
   return { file, text, isThere: existsSync(file) && readFileSync(file, "utf8") === text };
 }
 
-function tell(trace: Trace, text: string): void {
-  trace.emit({ type: "message", agent: "main", content: [{ type: "text", text }] });
+function tell(trace: Trace, text: string, images: Uint8Array[] = []): void {
+  const pictures = imageParts(images, 1, trace);
+  trace.emit({ type: "message", agent: "main", content: [{ type: "text", text }, ...pictures] });
 }
 
 async function repeatWrites(events: readonly TraceEvent[], toolbox: Toolbox, signal: AbortSignal): Promise<void> {

@@ -11,11 +11,16 @@ import { clipStart } from "../platform/text.ts";
 import { emptyFolder, makeFolders, removeTree } from "./folders.ts";
 import { isListening, Ports } from "./ports.ts";
 import type { SandboxProcess } from "./process.ts";
-import { awaitReady } from "./readiness.ts";
+import { awaitReady, type ReadyOptions } from "./readiness.ts";
 import type { RunResult, Sandbox } from "./sandbox.ts";
 import { Stub } from "./stub.ts";
 
-export type AppConfig = false | { ready: string; url?: string; env: Record<string, string>; start_seconds: number };
+export type AppConfig =
+  | false
+  | { ready: string; url?: string; env: Record<string, string>; start_seconds: number; build?: string; start?: string };
+
+/** What an instance does with its checkout: builds in it at each start, runs what is built, or runs it under a layer. */
+export type AppMode = "build" | "built" | "layered";
 
 export type StartResult = { ok: true } | { ok: false; reason: string };
 
@@ -35,15 +40,19 @@ plain=\${plain//'BASH_SOURCE[0]'/0}
 exec bash -c 'eval "$(cat <&9)"' ./init.sh 9<<<"\${plain//BASH_SOURCE/0}"
 `;
 
-/** What init.sh starts: one instance, with ports, data and a stub of its own. */
+const INSTANCE_VARIABLE = /\$\{?(PORT|PORT_2|DATA_DIR|STUB_URL)\b/;
+
+/** What init.sh or `app.start` starts: one instance, with ports, data and a stub of its own. */
 export class App {
   readonly dir: string;
   readonly stub = new Stub();
   readonly #sandbox: Sandbox;
   readonly #config: AppConfig;
+  readonly #mode: AppMode;
   readonly #ports = new Ports();
   readonly #folder: string;
   readonly #folders: { data: string; tmp: string };
+  readonly #layer: string | undefined;
   #init: SandboxProcess | undefined;
   #ready = false;
   #fixedPort: Lock | undefined;
@@ -51,12 +60,14 @@ export class App {
   #closing = new AbortController();
   readonly #enqueue = pLimit(1);
 
-  constructor(sandbox: Sandbox, config: AppConfig) {
+  constructor(sandbox: Sandbox, config: AppConfig, mode: AppMode = "build") {
     this.dir = sandbox.dir;
     this.#sandbox = sandbox;
     this.#config = config;
+    this.#mode = mode;
     this.#folder = join(sandbox.area.apps, `${process.pid}-${randomBytes(3).toString("hex")}`);
     this.#folders = { data: join(this.#folder, "data"), tmp: join(this.#folder, "tmp") };
+    this.#layer = mode === "layered" ? join(this.#folder, "layer") : undefined;
   }
 
   /** The app's origin, the same across restarts. `undefined` for `app: false`. */
@@ -70,7 +81,7 @@ export class App {
     return this.#ready && (!this.#config || Boolean(this.#init?.alive));
   }
 
-  /** Stops the app if it runs, empties DATA_DIR unless `keepData`, and runs init.sh. A failure is a value. */
+  /** Stops the app if it runs, empties DATA_DIR unless `keepData`, and starts it. A failure is a value. */
   start({ keepData = false, signal }: { keepData?: boolean; signal?: AbortSignal } = {}): Promise<StartResult> {
     const closing = this.#closing.signal;
     return this.#enqueue(async () => {
@@ -82,14 +93,24 @@ export class App {
       }
       removeAbandoned(this.#sandbox.area.apps);
       for (const folder of keepData ? [this.#folders.tmp] : Object.values(this.#folders)) emptyFolder(folder);
+      if (this.#layer && !keepData) removeTree(this.#layer);
       try {
-        const result = await this.#launch([closing, ...(signal ? [signal] : [])]);
+        const signals = [closing, ...(signal ? [signal] : [])];
+        const built = this.#mode === "build" && this.#config && this.#config.build && (await this.#build(signals));
+        const result = built && !built.ok ? built : await this.#launch(signals);
         signal?.throwIfAborted();
         return result;
       } finally {
         if (!this.#ready) await this.#stop(0);
       }
     });
+  }
+
+  /** Runs `app.build`, if there is one. It belongs to no instance, so it gets none of an instance's variables. */
+  async build(signal: AbortSignal | undefined): Promise<StartResult> {
+    const result = await this.#build(signal ? [signal] : []);
+    signal?.throwIfAborted();
+    return result;
   }
 
   /** The end of what the latest start has printed. */
@@ -103,6 +124,11 @@ export class App {
     return this.#sandbox.run(command, { ...options, env: this.#env(), readOnly: true, folders: this.#folders });
   }
 
+  /** A `test` command. It has none of the app's variables, and writes to the checkout as the app would. */
+  test(command: string, options: { timeoutMs: number; signal?: AbortSignal }): Promise<RunResult> {
+    return this.#sandbox.run(command, { ...options, env: { CI: "1" }, folders: this.#folders, layer: this.#layer });
+  }
+
   /** Stops the app and the stub, and deletes the data. `start` may be called again. */
   async close(): Promise<void> {
     this.#closing.abort();
@@ -114,26 +140,40 @@ export class App {
     });
   }
 
+  async #build(signals: AbortSignal[]): Promise<StartResult> {
+    const { build = ":", env = {} } = this.#config || {};
+    const shared = Object.entries(env).filter(([, value]) => !INSTANCE_VARIABLE.test(value));
+    const begin = (): SandboxProcess => this.#sandbox.start(build, { env: Object.fromEntries(shared) });
+    return this.#await(begin, { name: "app.build", url: undefined, ports: [], signals }).finally(() =>
+      this.#init?.stop(),
+    );
+  }
+
   async #launch(signals: AbortSignal[]): Promise<StartResult> {
-    const { unsettled } = this.#sandbox.area;
-    writeFileSync(unsettled, "");
-    const env = this.#env();
-    const init = this.#sandbox.start(RUN_INIT, { env, folders: this.#folders, linger: true });
-    this.#init = init;
-    const config = this.#config;
-    const url = config ? this.url + config.ready : undefined;
-    const fault = await awaitReady(init, {
-      url,
-      seconds: config ? config.start_seconds : DEFAULT_START_SECONDS,
-      ports: [Number(env.PORT), this.#ports.spare, this.#ports.stub],
+    const { start, ready = "" } = this.#config || {};
+    const options = { env: this.#env(), folders: this.#folders, layer: this.#layer, linger: true };
+    const result = await this.#await(() => this.#sandbox.start(start ?? RUN_INIT, options), {
+      name: start ? "app.start" : "init.sh",
+      url: this.url && this.url + ready,
+      ports: [Number(options.env.PORT), this.#ports.spare, this.#ports.stub],
       signals,
     });
+    this.#ready = result.ok;
+    return result;
+  }
+
+  async #await(begin: () => SandboxProcess, options: Omit<ReadyOptions, "seconds">): Promise<StartResult> {
+    const { unsettled } = this.#sandbox.area;
+    const mayInstall = this.#mode === "build";
+    if (mayInstall) writeFileSync(unsettled, "");
+    this.#init = begin();
+    const seconds = this.#config ? this.#config.start_seconds : DEFAULT_START_SECONDS;
+    const fault = await awaitReady(this.#init, { ...options, seconds });
     if (fault) {
       const log = this.logs(LOG_BYTES).trim();
       return { ok: false, reason: log ? `${fault}. Its output ends:\n${log}` : `${fault}. It printed nothing.` };
     }
-    rmSync(unsettled, { force: true });
-    this.#ready = true;
+    if (mayInstall) rmSync(unsettled, { force: true });
     return { ok: true };
   }
 
@@ -194,8 +234,18 @@ export class App {
   }
 }
 
+/** How the instances of a checkout run once it is built. */
+export async function modeOnceBuilt(sandbox: Sandbox, config: AppConfig): Promise<AppMode> {
+  if (!isBuiltOnce(config)) return "build";
+  return (await sandbox.canLayer()) ? "layered" : "built";
+}
+
+export function isBuiltOnce(config: AppConfig): boolean {
+  return config !== false && config.start !== undefined;
+}
+
 /** Deletes the data of apps whose lha was killed. */
-function removeAbandoned(apps: string): void {
+export function removeAbandoned(apps: string): void {
   for (const name of existsSync(apps) ? readdirSync(apps) : []) {
     try {
       process.kill(Number.parseInt(name, 10), 0);

@@ -18,6 +18,8 @@ export class Checkout {
   /** The project's folder in the clone. */
   readonly dir: string;
   readonly sandbox: Sandbox;
+  /** Of a gate's, after a reset: the files that say what is installed. */
+  manifests: string[] = [];
   readonly #kind: "work" | "gate";
   readonly #copied: readonly CopiedFile[];
   #format: ObjectFormat = "sha1";
@@ -43,6 +45,7 @@ export class Checkout {
       const { stdout } = await tryGit(from, ["rev-parse", "--show-object-format"]);
       this.#format = stdout === "sha256" ? "sha256" : "sha1";
       this.#wipe();
+      rmSync(this.sandbox.area.manifests, { force: true });
     } else {
       const hash = FULL_HASH.test(commit) ? commit : await git(from, ["rev-parse", "--verify", `${commit}^{commit}`]);
       await this.#checkOut(hash, from).catch(async (error: unknown) => {
@@ -125,19 +128,18 @@ export class Checkout {
 
   async #gateCleaning(): Promise<string[]> {
     const entries = await gitList(this.repo, ["ls-files", "--stage", "-z"]);
+    const pathOf = (entry: string): string => entry.slice(entry.indexOf("\t") + 1);
+    const found = entries.filter((entry) => isManifest(pathOf(entry)));
+    this.manifests = found.map(pathOf);
     // Without the mode: a run bit on init.sh is no reason to install anew.
-    const manifests = entries
-      .filter((entry) => isManifest(entry.slice(entry.indexOf("\t") + 1)))
-      .map((entry) => entry.slice(entry.indexOf(" ") + 1))
-      .join("\n");
+    const manifests = found.map((entry) => entry.slice(entry.indexOf(" ") + 1)).join("\n");
     const kept = this.#keepsDependencies(manifests) ? DEPENDENCY_FOLDERS : [];
     return ["-x", ...kept.map((name) => `--exclude=${name}/`)];
   }
 
   /** Notes the manifests, and says whether the dependency folders were wholly installed from the same ones. */
   #keepsDependencies(manifests: string): boolean {
-    const { base, unsettled } = this.sandbox.area;
-    const noted = join(base, "manifests");
+    const { manifests: noted, unsettled } = this.sandbox.area;
     const current = `${process.version}\n${manifests}`;
     if (!existsSync(unsettled) && existsSync(noted) && readFileSync(noted, "utf8") === current) return true;
     // If lha is killed before the old folders are gone, this mark has them removed next time.

@@ -1,6 +1,7 @@
-import { execFileSync } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 import { lstatSync, mkdirSync, readdirSync, realpathSync, rmSync } from "node:fs";
-import { join, relative, sep } from "node:path";
+import { join, relative, resolve, sep } from "node:path";
+import { promisify } from "node:util";
 
 export type Area = ReturnType<typeof areaAt>;
 
@@ -22,6 +23,10 @@ export function areaAt(base: string) {
     apps: join(base, "apps"),
     /** Exists from the start of init.sh until it has worked. Left behind, it means that an install may be half done. */
     unsettled: join(base, "unsettled"),
+    /** What the dependency folders were installed from. */
+    manifests: join(base, "manifests"),
+    /** The key of the build that it holds. */
+    holds: join(base, "holds"),
   };
 }
 
@@ -50,6 +55,12 @@ export function removeTree(path: string): void {
     execFileSync("chmod", ["-R", "u+rwX", path], { stdio: "ignore" });
     remove();
   }
+}
+
+/** Copies a folder to a new place with its links, modes and times. Where the file system can, blocks are shared. */
+export async function copyTree(from: string, to: string): Promise<void> {
+  const options = process.platform === "darwin" ? ["-Rpc"] : ["-a", "--reflink=auto"];
+  await promisify(execFile)("/bin/cp", [...options, resolve(from), to]);
 }
 
 /** Deletes what a folder holds. The folder stays, since a running sandbox may have it mounted. */

@@ -6,7 +6,9 @@ import { after } from "../platform/time.ts";
 import type { SandboxProcess } from "./process.ts";
 
 export interface ReadyOptions {
-  /** The address that must answer. Without one, init.sh must exit 0. */
+  /** What was started, for messages. */
+  name: string;
+  /** The address that must answer. Without one, the command must exit 0. */
   url: string | undefined;
   seconds: number;
   /** The ports that the app was given. */
@@ -22,7 +24,7 @@ const USE_PORT = "The app must listen on $PORT; one with a fixed port needs app.
 /** Waits for the app that `init` starts. Any status below 500 means ready. Gives the reason if it never is. */
 export async function awaitReady(
   init: SandboxProcess,
-  { url, seconds, ports, signals }: ReadyOptions,
+  { name, url, seconds, ports, signals }: ReadyOptions,
 ): Promise<string | undefined> {
   const started = performance.now();
   const over = new AbortController();
@@ -50,7 +52,7 @@ export async function awaitReady(
     clearTimeout(timer);
     for (const signal of signals) signal.removeEventListener("abort", end);
   }
-  return isCancelled() ? "the app was stopped while it started" : explain(init, url, seconds, status);
+  return isCancelled() ? "the app was stopped while it started" : explain(init, { name, url, seconds }, status);
 }
 
 /** An app that has announced another port, and has been silent for a tenth of its time since, is not coming. */
@@ -61,12 +63,16 @@ function strayAddress(init: SandboxProcess, ports: number[], seconds: number): s
   return named.some(([, port]) => ports.includes(Number(port))) ? undefined : named.at(-1)?.[0];
 }
 
-function explain(init: SandboxProcess, url: string | undefined, seconds: number, status: number | undefined): string {
-  if (init.exitCode) return `init.sh exited with code ${init.exitCode}`;
-  if (!init.alive && init.exitCode === undefined) return "init.sh was killed, or could not be started";
-  if (!url) return `init.sh did not exit within ${seconds} s (app.start_seconds)`;
+function explain(
+  init: SandboxProcess,
+  { name, url, seconds }: Pick<ReadyOptions, "name" | "url" | "seconds">,
+  status: number | undefined,
+): string {
+  if (init.exitCode) return `${name} exited with code ${init.exitCode}`;
+  if (!init.alive && init.exitCode === undefined) return `${name} was killed, or could not be started`;
+  if (!url) return `${name} did not exit within ${seconds} s (app.start_seconds)`;
   if (!init.alive) {
-    return `init.sh exited and left nothing running, so nothing answers on ${url}. It must start a server on $PORT; a project with no server needs "app": false in .lha/config.json`;
+    return `${name} exited and left nothing running, so nothing answers on ${url}. It must start a server on $PORT; a project with no server needs "app": false in .lha/config.json`;
   }
   if (status) return `${url} still answered with status ${status} after ${seconds} s (app.start_seconds)`;
   return `nothing answered on ${url} within ${seconds} s (app.start_seconds). ${USE_PORT}`;

@@ -1,11 +1,12 @@
-import { dirname, join } from "node:path";
+import { mkdtempSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
 import type { Env, Settings } from "../platform/settings.ts";
 import { shellWord } from "../platform/text.ts";
 import { after } from "../platform/time.ts";
-import { type Confiner, findConfiner } from "./confine/confiner.ts";
+import { type Confiner, findConfiner, layerFolders } from "./confine/confiner.ts";
 import { folderEnv, inheritedEnv, type Registries, readRegistries, writeRegistries } from "./confine/environment.ts";
 import { type Access, type Policy, policyFor } from "./confine/policy.ts";
-import { type Area, makeFolders } from "./folders.ts";
+import { type Area, areaAt, copyTree, makeFolders, removeTree } from "./folders.ts";
 import { SandboxProcess } from "./process.ts";
 
 export interface CommandOptions {
@@ -30,7 +31,15 @@ export interface StartOptions extends Pick<CommandOptions, "env" | "readOnly"> {
   folders?: { data: string; tmp: string };
   /** Keeps background processes alive after the command has exited. */
   linger?: boolean;
+  /** A folder that takes whatever the command writes to the checkout, if `canLayer`. One command at a time may use it. */
+  layer?: string;
 }
+
+/** The folders that a build fills. */
+const BUILT = ["tree", "home", "cache"] as const;
+
+/** By work folder, since it depends on the file system too. */
+const layersWork = new Map<string, Promise<boolean>>();
 
 /** Runs commands that can write only to one checkout, and see none of the user's files or keys. */
 export class Sandbox {
@@ -41,19 +50,48 @@ export class Sandbox {
   readonly area: Area;
   readonly settings: Settings;
   readonly #userRoot: string;
+  /** The folders as commands see them. */
+  readonly #seen: Area;
+  /** Of a copy: the checkout, to which the paths that its build wrote down still lead. */
+  #original: Area | undefined;
   #setup?: { confiner?: Confiner; policy: Policy; registries: Registries; env: Env };
 
-  /** `prefix` is the project's folder within the user's repository, which lies at `userRoot`. */
-  constructor(settings: Settings, area: Area, userRoot: string, prefix: string) {
+  /**
+   * `prefix` is the project's folder within the user's repository, which lies at `userRoot`. Where the system can,
+   * commands see the checkout at `seenAs`, so that what one checkout has installed also works in another.
+   */
+  constructor(settings: Settings, area: Area, userRoot: string, prefix: string, seenAs = area) {
     this.dir = join(area.tree, prefix);
     this.scratch = area.scratch;
     this.area = area;
     this.settings = settings;
     this.#userRoot = userRoot;
+    this.#seen = seenAs !== area && findConfiner(settings)?.mounts ? seenAs : area;
+  }
+
+  get hasFixedPaths(): boolean {
+    return this.#seen !== this.area;
+  }
+
+  /** Layers take bubblewrap 0.11, Linux 5.11 and a file system that is no overlay itself. */
+  canLayer(): Promise<boolean> {
+    const { work } = this.settings.dirs;
+    const answer = layersWork.get(work) ?? this.#tryLayer();
+    layersWork.set(work, answer);
+    return answer;
+  }
+
+  /** A sandbox on a copy of the checkout, for where there are no layers. */
+  async copyTo(area: Area): Promise<Sandbox> {
+    makeFolders(area.base, ...BUILT.map((name) => this.area[name]));
+    for (const name of BUILT) await copyTree(this.area[name], area[name]);
+    const copy = new Sandbox(this.settings, area, this.#userRoot, relative(this.area.tree, this.dir), this.#seen);
+    if (!copy.hasFixedPaths) copy.#original = this.area;
+    return copy;
   }
 
   /** Runs `command` with bash. Its background jobs end with it. */
-  async run(command: string, options: CommandOptions & Pick<StartOptions, "folders">): Promise<RunResult> {
+  async run(command: string, options: CommandOptions & Pick<StartOptions, "folders" | "layer">): Promise<RunResult> {
     const { signal, timeoutMs } = options;
     signal?.throwIfAborted();
     const child = this.start(command, options);
@@ -77,21 +115,22 @@ export class Sandbox {
   start(command: string, options: StartOptions): SandboxProcess {
     const { confiner, policy, registries, env } = this.#prepare();
     const access = this.#accessFor(options);
-    makeFolders(access.tmp, ...access.writable, ...access.readable);
+    const shown = [...access.writable, ...access.readable].map((path) => access.origins?.get(path) ?? path);
+    makeFolders(access.tmp, ...shown, ...[...(access.layers?.values() ?? [])].flatMap(layerFolders));
     writeRegistries(registries);
-    const tmp = confiner?.mountsTmp ? "/tmp" : access.tmp;
+    const tmp = confiner?.mounts ? "/tmp" : access.tmp;
     return new SandboxProcess({
       wrapper: confiner ? [confiner.program, ...confiner.args(policy, access)] : [],
       command: exports(options.env ?? {}) + command,
-      dir: this.dir,
-      env: { ...env, ...folderEnv(this.area, tmp, options.readOnly ?? false) },
+      dir: join(this.#seen.tree, relative(this.area.tree, this.dir)),
+      env: { ...env, ...folderEnv(this.#seen, tmp, options.readOnly ?? false) },
       linger: options.linger ?? false,
     });
   }
 
   #prepare() {
     if (this.#setup) return this.#setup;
-    const registries = readRegistries(this.settings, this.area);
+    const registries = readRegistries(this.settings, this.#seen);
     const env = inheritedEnv(this.settings);
     const values = [...Object.values({ ...env, PATH: "" }), ...registries.copies.values()].join("\n");
     const mentioned = [...values.matchAll(/(?:^|=\s*"?|file:\/\/)(\/[^"\n]+)/gm)].flatMap(([, path]) => path ?? []);
@@ -100,15 +139,29 @@ export class Sandbox {
     return this.#setup;
   }
 
-  #accessFor({ folders, readOnly }: StartOptions): Access {
-    const { tree, home, cache, scratch, tmp } = this.area;
+  #accessFor({ folders, readOnly, layer }: StartOptions): Access {
+    const [seen, real] = [this.#seen, this.area];
     const settings = [...(this.#setup?.registries.copies.keys() ?? [])].map(dirname);
-    const own = [tree, home, cache];
+    const own = BUILT.map((name) => seen[name]);
+    const git = join(seen.tree, ".git");
     return {
-      writable: [folders?.data ?? scratch, ...(readOnly ? [] : own)],
-      readable: [join(tree, ".git"), ...settings, ...(readOnly ? own : [])],
-      tmp: folders?.tmp ?? tmp,
+      writable: [folders?.data ?? real.scratch, ...(readOnly ? [] : own)],
+      readable: [git, ...settings, ...(readOnly ? own : []), ...BUILT.flatMap((name) => this.#original?.[name] ?? [])],
+      tmp: folders?.tmp ?? real.tmp,
+      origins: new Map([[git, join(real.tree, ".git")], ...BUILT.map((name) => [seen[name], real[name]] as const)]),
+      layers: new Map(layer ? BUILT.map((name) => [seen[name], join(layer, name)]) : []),
     };
+  }
+
+  async #tryLayer(): Promise<boolean> {
+    if (!findConfiner(this.settings)?.mounts) return false;
+    const area = areaAt(mkdtempSync(join(this.area.base, "probe-")));
+    makeFolders(join(area.tree, "old/inner"));
+    const probe = new Sandbox(this.settings, area, this.#userRoot, "");
+    const options = { timeoutMs: 60_000, layer: join(area.base, "layer") };
+    const { exitCode } = await probe.run("rm -r old && mkdir old && test ! -e old/inner", options);
+    removeTree(area.base);
+    return exitCode === 0;
   }
 }
 

@@ -6,6 +6,7 @@ import { type Lock, tryLock } from "../platform/lock.ts";
 import { isInside } from "../platform/paths.ts";
 import type { Settings } from "../platform/settings.ts";
 import type { Notify } from "../trace/events.ts";
+import { Builds } from "./builds.ts";
 import { Checkout } from "./checkout.ts";
 import { assertSandbox } from "./confine/confiner.ts";
 import { type CopiedFile, type CopyRule, passwordsIn, readCopiedFiles } from "./copied.ts";
@@ -20,6 +21,8 @@ export interface WorkspaceOptions {
   dir: string;
   /** Sessions that run at once each have their own. */
   slot: number;
+  /** How many sessions may run at once. */
+  sessions?: number;
   copy: CopyRule[];
   notify: Notify;
 }
@@ -27,10 +30,12 @@ export interface WorkspaceOptions {
 export interface Workspace {
   /** The model's. */
   work: Checkout;
-  /** Where the gate runs candidates. */
+  /** Where the gate reads commits, and the landing rebases them. */
   gate: Checkout;
-  /** Where only commits of the user's branch run, so that no candidate can make one of them fail. */
-  base: Checkout;
+  /** Where commits run. All slots share them. */
+  builds: Builds;
+  /** The project's folder among the workspaces, which no command can see. */
+  folder: string;
   /** Secrets that sandboxed code can read: those in copied files, and a proxy's password. */
   secrets: string[];
 }
@@ -41,19 +46,22 @@ type PlaceOptions = Omit<WorkspaceOptions, "slot">;
 interface Place {
   folder: string;
   secrets: string[];
-  checkout(kind: "work" | "gate", path: string): Checkout;
+  copied: CopiedFile[];
+  checkout(kind: "work" | "gate", path: string, seenAs?: string): Checkout;
 }
 
 const OTHER_FOLDER = "Set LHA_WORK_DIR to a folder of your own.";
 
 /** Neither resets nor deletes files, so an interrupted session finds its own. */
 export async function openWorkspace(options: WorkspaceOptions): Promise<Workspace> {
-  const { checkout, secrets } = await openPlace(options);
+  const { folder, checkout, copied, secrets } = await openPlace(options);
+  const { sessions = 1 } = options;
   const at = (name: string): string => join(`slot-${options.slot}`, name);
   return {
     work: checkout("work", at("work")),
     gate: checkout("gate", at("gate")),
-    base: checkout("gate", at("base")),
+    builds: new Builds({ folder, copied, sessions, checkoutAt: (name) => checkout("gate", name, "build") }),
+    folder,
     secrets,
   };
 }
@@ -82,10 +90,12 @@ async function openPlace({ settings, copy, notify, ...paths }: PlaceOptions): Pr
   return {
     folder,
     secrets: [...new Set([...copied.flatMap((file) => file.secrets), ...proxies.flatMap(passwordsIn)])],
-    checkout: (kind, path) => {
+    copied,
+    checkout: (kind, path, seenAs) => {
       const area = areaAt(join(folder, path));
       makeFolders(area.tree, area.scratch);
-      return new Checkout(kind, new Sandbox(settings, area, root, relative(root, dir)), copied);
+      const seen = seenAs === undefined ? area : areaAt(join(folder, seenAs));
+      return new Checkout(kind, new Sandbox(settings, area, root, relative(root, dir), seen), copied);
     },
   };
 }

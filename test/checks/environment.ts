@@ -9,6 +9,7 @@ import { runCheck } from "../../src/checks/run-check.ts";
 import { type Check, parseSteps } from "../../src/checks/schema.ts";
 import { placeSteps } from "../../src/checks/suite.ts";
 import { App, type AppConfig } from "../../src/workspace/app.ts";
+import { AppPool } from "../../src/workspace/pool.ts";
 import { openWorkspace } from "../../src/workspace/workspace.ts";
 import { scratch, scratchSettings, writeFiles } from "../support/scratch.ts";
 
@@ -48,6 +49,7 @@ export async function openEnvironment(config: AppConfig = { ready: "/", env: {},
   const replay = reusingTabs(environment);
   return {
     ...environment,
+    pool: new AppPool(() => app, 1),
     page,
     run,
     /** Runs the steps on a page. They count from 2, since the first goes there. */

@@ -1,5 +1,6 @@
 import { expect, test, vi } from "vitest";
-import { needsBrowser, type ReplayOptions, replayChecks } from "../../src/checks/run-check.ts";
+import { type ReplayOptions, replayChecks } from "../../src/checks/replay.ts";
+import { needsBrowser } from "../../src/checks/run-check.ts";
 import type { Check } from "../../src/checks/schema.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { checkOf, openEnvironment } from "./environment.ts";
@@ -31,7 +32,7 @@ test("a fresh check gets empty data, and an unmarked one that needs it passes wi
 test("passing checks share one start, and a fresh one that fails is not replayed", async () => {
   const start = vi.spyOn(environment.app, "start");
   await replay({ a: adds, b: adds, broken: { ...broken, fresh: true } });
-  expect(start).toHaveBeenCalledTimes(1);
+  expect(start).toHaveBeenCalledTimes(2);
   start.mockRestore();
 });
 

@@ -66,5 +66,6 @@ test("memory that is degraded or behind, and a sandbox that is off, are only war
   expect(stdout).toMatch(
     /warning sandbox +off.*warning milvus.*text search.*warning embedder.*1 feature.*warning memory.*reindex/s,
   );
+  expect(stdout).toMatch(/ok +builds +init\.sh .* 3 times.*app\.build and app\.start/);
   expect([exitCode, stdout.split("\n").at(-1)]).toEqual([0, "lha is ready, with 4 warnings."]);
 });

@@ -4,6 +4,7 @@ import { afterAll } from "vitest";
 import { Browser } from "../../src/checks/browser.ts";
 import { makeCandidate } from "../../src/gate/candidate.ts";
 import { judge, type Review } from "../../src/gate/gate.ts";
+import { ProofFile } from "../../src/gate/proofs.ts";
 import { criteriaOf, describeRejection } from "../../src/gate/verdict.ts";
 import { checkPath, flowPath, STATE_PATHS } from "../../src/project/layout.ts";
 import { openRepository } from "../../src/repo/repository.ts";
@@ -17,8 +18,8 @@ export const approve: Review = async () => ({ ok: true, detail: "Fine." });
 /** Saves the wait for a check's time-out, where a case is not about rule 1. */
 const FAILED_BEFORE = [{ rule: 1 as const, ok: true, detail: "Seen before.", ms: 0 }];
 
-const settings = scratchSettings();
-const browser = new Browser(settings, () => {});
+const usual = scratchSettings();
+const browser = new Browser(usual, () => {});
 afterAll(() => browser.close());
 
 /** What a coder does in its workspace, and what it proposes. Any other field goes into the candidate. */
@@ -29,11 +30,13 @@ export interface Work extends Partial<Parameters<typeof makeCandidate>[0]> {
   flows?: Record<string, unknown>;
 }
 
-export async function gateOf(dir: string) {
+export async function gateOf(dir: string, env?: Record<string, string>) {
+  const settings = env && Object.keys(env).length > 0 ? scratchSettings(env) : usual;
   const repository = await openRepository(dir, settings.env);
   const workspace = await openWorkspace({ settings, root: repository.root, dir, slot: 1, copy: [], notify() {} });
   const runner = {
     workspace: { ...workspace, secrets: [SECRET] },
+    proofs: new ProofFile(workspace.folder),
     browser,
     signal: new AbortController().signal,
     notify() {},

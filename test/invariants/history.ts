@@ -18,7 +18,7 @@ export interface Result {
   violations: string[];
   /** One for each act that git did not refuse. */
   acts: string[];
-  counts: Record<"commands" | "kills" | "landings" | "refused acts", number>;
+  counts: Record<"commands" | "kills" | "landings" | "landings of a stack" | "refused acts", number>;
 }
 
 /** An act or a kill inside a command. It is due once lha has started `spawns` processes after the first `after`. */
@@ -30,6 +30,10 @@ interface Interruption {
 
 /** About as many processes as lha starts between one of these points and the next. */
 const SPAWNS_AFTER = { start: 40, coder: 40, reviewer: 40 };
+/** From this seed on, histories are about the merge queue. In the even ones every replay counts as long. */
+export const FIRST_QUEUE_SEED = 10_000;
+const COMMANDS = { code: 16, "run --max-sessions 2": 2, "run --max-sessions 2 --parallel 2": 2 };
+const QUEUE_COMMANDS = { "run --max-sessions 3": 1, "run --max-sessions 4 --parallel 3": 2 };
 /** Sessions that were left open, and work that no longer fits, may each take a command. */
 const CLOSING_COMMANDS = 5;
 
@@ -51,7 +55,7 @@ export class History {
   #spent = 0;
 
   constructor(seed: number, lha: LhaProcess, repository: Repository, testLog: string) {
-    const counts = { commands: 0, kills: 0, landings: 0, "refused acts": 0 };
+    const counts = { commands: 0, kills: 0, landings: 0, "landings of a stack": 0, "refused acts": 0 };
     this.#result = { seed, steps: [], violations: [], acts: [], counts };
     this.#lha = lha;
     this.#repository = repository;
@@ -59,9 +63,10 @@ export class History {
     this.#dice = { commands: new Dice(`${seed} c`), person: new Dice(`${seed} p`), model: new Dice(`${seed} m`) };
     this.#oracle = new Oracle(repository, testLog, {
       violation: (kind, detail) => this.#violation(kind, detail),
-      move: (description, isLanding) => {
+      move: (description, isLanding, passes = 0) => {
         this.#tell(`  lha moves ${description}`);
         if (isLanding) counts.landings++;
+        if (passes > 1) counts["landings of a stack"]++;
       },
     });
   }
@@ -99,8 +104,9 @@ export class History {
   }
 
   async #randomCommand(dice: Dice) {
-    const command = dice.weighted({ code: 16, "run --max-sessions 2": 2, "run --max-sessions 2 --parallel 2": 2 });
-    const review = dice.percent(22);
+    const isQueue = this.#result.seed >= FIRST_QUEUE_SEED;
+    const command = dice.weighted<string>(isQueue ? QUEUE_COMMANDS : COMMANDS);
+    const review = dice.percent(isQueue ? 8 : 22);
     const budget = dice.percent(15) ? this.#spent + REPLY_USD * dice.pick([1, 1, 2, 3]) : undefined;
     const kinds = [
       ...Array<"act">(dice.pick([0, 1, 1, 2])).fill("act"),
@@ -108,10 +114,15 @@ export class History {
     ];
     this.#interruptions = kinds.map((what) => {
       const after = dice.weighted({ start: 1, coder: 3, reviewer: 3 });
-      return { what, after, spawns: after !== "start" && dice.percent(35) ? 0 : 1 + dice.below(SPAWNS_AFTER[after]) };
+      return {
+        what,
+        after,
+        spawns: after !== "start" && dice.percent(35) ? 0 : 1 + dice.below(SPAWNS_AFTER[after] * (isQueue ? 6 : 1)),
+      };
     });
     const args = [...command.split(" "), ...(review ? ["--review"] : []), ...(budget ? ["--budget", `${budget}`] : [])];
-    await this.#run(args, { review, budget, parallel: command.includes("--parallel") });
+    const others = Number(/--parallel (\d+)/.exec(command)?.[1] ?? 1) - 1;
+    await this.#run(args, { review, budget, others, parallel: isQueue || others > 0 });
   }
 
   /** With nothing uncommitted, an idle person and an honest model, something has to land. */
@@ -122,7 +133,7 @@ export class History {
     this.#interruptions = [];
     for (let tries = 0; tries < CLOSING_COMMANDS && counts.landings === before; tries++) {
       await this.#do(TIDY_UP, "");
-      await this.#run(["code"], { review: false, parallel: false });
+      await this.#run(["code"], { review: false, others: 0, parallel: false });
     }
     if (counts.landings === before) this.#violation("no progress", `${CLOSING_COMMANDS} commands landed nothing`);
   }

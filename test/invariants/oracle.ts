@@ -10,7 +10,9 @@ import { type Files, forbiddenWords, isProved, isState, PLAN_FILE, passingIn, RE
 
 export interface Flags {
   review: boolean;
+  /** Whether one session may land while another works, and how many other models may be at work. */
   parallel: boolean;
+  others: number;
   budget?: number;
 }
 
@@ -22,7 +24,7 @@ interface Command extends Flags {
 
 export interface Findings {
   violation(kind: string, detail: string): void;
-  move(description: string, isLanding: boolean): void;
+  move(description: string, isLanding: boolean, passes?: number): void;
 }
 
 export class Oracle {
@@ -75,10 +77,10 @@ export class Oracle {
   }
 
   requested({ role, body }: StandInRequest, isPaid: boolean) {
-    const { budget = Infinity, parallel } = this.#command;
+    const { budget = Infinity, others } = this.#command;
     this.#command.hasBegun = true;
-    // The other session's reply may come between lha's look at the budget and this request.
-    if (this.#spent - (parallel ? REPLY_USD : 0) >= budget) {
+    // Another session's reply may come between lha's look at the budget and this request.
+    if (this.#spent - others * REPLY_USD >= budget) {
       this.#findings.violation("5: a request over the budget", `$${this.#spent} of $${budget} was spent`);
     }
     if (isPaid) this.#spent += REPLY_USD;
@@ -117,10 +119,13 @@ export class Oracle {
     for (const ref of moved) await this.#judgeMove(ref, before.get(ref), after.get(ref));
     for (const commit of await this.#newCommits()) {
       const [parent] = await this.#repository.parents(commit);
-      this.#judgePasses(
+      const [from, to] = [
         parent ? await this.#repository.files(parent) : new Map(),
         await this.#repository.files(commit),
-      );
+      ];
+      this.#judgePasses(from, to);
+      const passes = this.#passesWritten(from, to);
+      if (passes.length > 1) this.#findings.violation("features share a commit", passes.join(" "));
     }
     const kept = await this.#repository.reachable(after.values());
     for (const commit of await this.#repository.reachable(before.values())) {
@@ -157,7 +162,8 @@ export class Oracle {
     // A branch of lha's counts as the person's only while they have it checked out.
     if (isLhas && !(isHome && ref === this.#repository.head())) return move(description, false);
     const hasCode = !changed.every(isState);
-    move(`${description}: ${changed.join(" ")}`, hasCode || this.#passesWritten(before, after).length > 0);
+    const passes = this.#passesWritten(before, after).length;
+    move(`${description}: ${changed.join(" ")}`, hasCode || passes > 0, passes);
     if (this.#known.has(to) || (await this.#repository.parents(to))[0] !== from) this.#judgePasses(before, after);
     if (!hasCode) return;
 

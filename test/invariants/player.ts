@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { commitAll } from "../support/lha.ts";
 import { scratch } from "../support/scratch.ts";
 import { startStandIn } from "../support/stand-in.ts";
-import { History } from "./history.ts";
+import { FIRST_QUEUE_SEED, History } from "./history.ts";
 import { LhaProcess } from "./lha-process.ts";
 import { Repository } from "./repository.ts";
 import { firstFiles } from "./shelf.ts";
@@ -15,9 +15,12 @@ export const TESTED_SEEDS = [2, 28, 39];
 export async function startPlayer(dist = join(import.meta.dirname, "../../dist")) {
   const root = scratch();
   const [dir, work, testLog] = ["shelf", "work", "tests.log"].map((name) => join(root, name));
-  const template = scratch(firstFiles(testLog));
-  commitAll(template, "Start the shelf");
-  rmSync(join(template, ".git/hooks"), { recursive: true, force: true });
+  const [usual, withLongReplays] = [{}, { long_replay_seconds: 0 }].map((checks) => {
+    const template = scratch(firstFiles(testLog, checks));
+    commitAll(template, "Start the shelf");
+    rmSync(join(template, ".git/hooks"), { recursive: true, force: true });
+    return template;
+  });
 
   let history: History;
   const model = await startStandIn((request) => history.answer(request), { keep: false, thinking: false });
@@ -34,7 +37,7 @@ export async function startPlayer(dist = join(import.meta.dirname, "../../dist")
   return {
     async play(seed: number) {
       for (const folder of [dir, work]) rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
-      cpSync(template, dir, { recursive: true });
+      cpSync(seed >= FIRST_QUEUE_SEED && seed % 2 === 0 ? withLongReplays : usual, dir, { recursive: true });
       writeFileSync(testLog, "");
       const repository = new Repository(dir);
       history = new History(seed, lha, repository, testLog);

@@ -18,7 +18,7 @@ export const isState = (path: string) => /^(spec\.md|feature_list\.json|progress
 export const formatJson = (value: unknown) => `${JSON.stringify(value, null, 2)}\n`;
 
 /** Twelve features, of which the first is built. Test commands write to `testLog`. */
-export function firstFiles(testLog: string): Record<string, string> {
+export function firstFiles(testLog: string, checks = {}): Record<string, string> {
   return {
     "init.sh": "true\n",
     "spec.md": "A shelf of items.\n",
@@ -31,7 +31,7 @@ export function firstFiles(testLog: string): Record<string, string> {
       model: MODEL,
       prices: { [MODEL]: { input: 0, output: (REPLY_USD / REPLY_TOKENS) * 1e6 } },
       limits: { attempts: 99, rejections: 3 },
-      checks: { timeout_ms: 20_000 },
+      checks: { timeout_ms: 20_000, ...checks },
       memory: TEXT_SEARCH_ONLY,
       test: [forbid("BUG", testLog)],
     }),

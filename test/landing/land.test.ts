@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { judge } from "../../src/gate/gate.ts";
+import { judge, judgeStack } from "../../src/gate/gate.ts";
 import { land } from "../../src/landing/land.ts";
 import { offerWaiting } from "../../src/landing/waiting.ts";
 import { readRecords } from "../../src/project/records.ts";
@@ -27,9 +27,10 @@ async function passedWork(shape = {}) {
   const job = { kind: "feature", title: "F001", role: "coder", base: candidate.base, demoted: [], feature: feature(1) };
   const review = vi.fn(approve);
   const judged = vi.fn((submission) => judge(submission, runner, review));
-  const landOffer = (offer, id: string, job) => {
+  const landOffer = async (offer, id: string, job) => {
     const report = () => ({ id, job, started: "now", spend: NO_SPEND, secrets: [] });
-    return land(repository, offer, { report, judge: judged, checkout: workspace.gate, notify() {} });
+    const entry = { offer, report, judge: judged, checkout: workspace.gate, notify() {}, follow: async () => {} };
+    return (await land(repository, [entry], (submission) => judgeStack(submission, runner))).get(entry);
   };
   return {
     dir,

@@ -3,6 +3,7 @@ import { clip, oneLine } from "../../platform/text.ts";
 import { Condition } from "../waiting.ts";
 
 const KEPT = 8;
+const MOST_REQUESTED = 40;
 /** A request that has taken longer is a long poll, or will not end. */
 const LONGEST_SAVE_MS = 1500;
 
@@ -11,6 +12,8 @@ export class PageLog {
   readonly changed = new Condition();
   readonly consoleErrors: string[] = [];
   readonly failedRequests: string[] = [];
+  /** The addresses that were asked for, without their queries. */
+  readonly requested = new Set<string>();
   /** Fails the check: an uncaught exception, or an attempt to leave the app. */
   fault: string | undefined;
   crashed = false;
@@ -58,6 +61,7 @@ export class PageLog {
       this.changed.notify();
     };
     session.on("Network.requestWillBeSent", ({ requestId, request, type }) => {
+      if (this.requested.size < MOST_REQUESTED) this.requested.add(request.url.slice(0, 300).replace(/[?#].*/s, ""));
       const awaitedUntil = type === "Fetch" || type === "XHR" ? performance.now() + LONGEST_SAVE_MS : 0;
       this.#requests.set(requestId, { line: `${request.method} ${clip(request.url, 200)}`, awaitedUntil });
     });

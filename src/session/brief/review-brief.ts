@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expandSteps, formatCheck, formatFlow } from "../../checks/suite.ts";
 import type { Amendment } from "../../gate/comparison.ts";
@@ -11,7 +11,7 @@ import { type Feature, readPlan } from "../../project/plan/plan.ts";
 import { readSpec } from "../../project/spec.ts";
 import type { Part } from "../../trace/events.ts";
 import type { Trace } from "../../trace/trace.ts";
-import { featureOf, type Job } from "../job.ts";
+import { featureOf, isSteadying, type Job } from "../job.ts";
 import type { Roles } from "../roles.ts";
 import type { Session } from "../session.ts";
 import { fitDiff } from "./review-diff.ts";
@@ -35,15 +35,22 @@ export async function writeReviewBrief(
   const spec = readSpec(repository.dir, files);
   const diff = fitDiff(code, DIFF_BYTES);
   const amended = describeAmendments(amendments, features);
-  const wholeFile = join(after.checkout.sandbox.scratch, "change.diff");
-  writeFileSync(wholeFile, `${diff.whole}\n\n${amended}`);
+  // Commits with the same code share a build, so the checks in its files may be another's.
+  const folder = join(evidence.sandbox.scratch, evidence.fingerprints.candidate);
+  const wholeFile = join(folder, "change.diff");
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(wholeFile, [diff.whole, check && formatCheck(check), ...flows, amended].join("\n\n"));
 
   const text = [
     section("The task", describeWork(job, roles), 5000),
     await culpritsSection(repository, job, 6000),
-    section("Its check, which passed twice (it is in .lha/checks/)", check && formatCheck(check), 12_000),
     section(
-      `Flows, from .lha/flows/${after.suite.flows.has("setup") ? " (setup runs before every check)" : ""}`,
+      `Its check, which passed twice (with the flows, it is also in ${wholeFile})`,
+      check && formatCheck(check),
+      12_000,
+    ),
+    section(
+      `Flows${after.suite.flows.has("setup") ? " (setup runs before every check)" : ""}`,
       check && flows.join("\n"),
       4000,
     ),
@@ -86,6 +93,8 @@ function describeWork(job: Job, roles: Roles): string {
   }
   const feature = featureOf(job);
   if (!feature) return "The app did not start. This change must make it start, and remove nothing that it did.";
+  if (isSteadying(job))
+    return `This feature's check was flaky. The change must remove the cause, not weaken the check.\n${describeFeature(feature)}`;
   const lead = job.kind === "repair" ? "Repair this feature, which had stopped passing." : "Build this feature.";
   const since =
     feature.brokenBy.length > 0 ? `\nPeople's commits since it last passed:\n${feature.brokenBy.join("\n")}` : "";

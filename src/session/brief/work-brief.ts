@@ -5,7 +5,7 @@ import { excerptSpec } from "../../project/excerpt.ts";
 import { type Project, readProject } from "../../project/project.ts";
 import { readSpec } from "../../project/spec.ts";
 import { type Status, statusOf } from "../../project/state.ts";
-import { featureOf, type WorkJob } from "../job.ts";
+import { featureOf, isSteadying, type WorkJob } from "../job.ts";
 import type { Session } from "../session.ts";
 import { attemptsSection } from "./attempts.ts";
 import { filesSection } from "./files.ts";
@@ -77,6 +77,12 @@ export function describeTask(job: WorkJob): string {
     return "The app does not start. Make init.sh start it, keeping all that the app does. Call plan; no check is needed.";
   }
   const { kind, feature } = job;
+  if (isSteadying(job)) {
+    return [
+      `Repair this feature. Its stored check is flaky: it both passes and fails on the same code.\n${describeFeature(feature)}`,
+      "Call plan; the check is there. Find the cause, such as a race. If it lies in the check, use amend_check. It must then pass many times in a row.",
+    ].join("\n\n");
+  }
   if (kind === "repair") {
     const commits = feature.brokenBy;
     return [
@@ -109,6 +115,9 @@ function describeSetUp({ config }: Project, { flows }: Suite): string {
   const setup = flows.get("setup");
   return [
     app === false && "There is no server: init.sh only has to exit 0, and checks use `run` steps.",
+    app !== false &&
+      app.start !== undefined &&
+      `lha builds once with \`${app.build ?? "true"}\`, and starts each copy with \`${app.start}\`. Only the second gets $PORT, $DATA_DIR and $STUB_URL.`,
     app && Object.keys(app.env).length > 0 && `Its environment under test: ${JSON.stringify(app.env)}`,
     app !== false && app.url !== undefined && `It must answer at ${app.url}.`,
     test.length > 0 && `Test commands: ${test.join("; ")}`,

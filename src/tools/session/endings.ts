@@ -26,11 +26,15 @@ export const setupSchema = specSchema.extend({
   app: z
     .union([
       z.literal(false),
-      z.strictObject({
-        ready: z.string().startsWith("/").optional(),
-        url: z.url({ protocol: /^https?$/ }).optional(),
-        env: z.record(z.string(), z.string()).optional(),
-      }),
+      z
+        .strictObject({
+          build: z.string().trim().min(1).optional(),
+          start: z.string().trim().min(1).optional(),
+          ready: z.string().startsWith("/").optional(),
+          url: z.url({ protocol: /^https?$/ }).optional(),
+          env: z.record(z.string(), z.string()).optional(),
+        })
+        .refine(({ build, start }) => build === undefined || start !== undefined, "build needs start too"),
     ])
     .optional(),
   test: z.array(z.string()).optional(),

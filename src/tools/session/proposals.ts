@@ -47,7 +47,7 @@ export function setCheckTool(draft: Draft, feature: { id: string; locked: boolea
         alreadyBuilt: input.already_built ?? false,
         reasons: replaces ? { [id]: "A person reworded or reopened the feature." } : {},
       });
-      return { text: `The check of ${id} is set: ${plural(check.steps.length, "step")}. It runs when you submit.` };
+      return { text: `The check of ${id} is set: ${plural(check.steps.length, "step")}.` };
     },
   });
 }

@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { promisify } from "node:util";
 import { LhaError, messageOf } from "../../platform/errors.ts";
 import { isInside } from "../../platform/paths.ts";
@@ -14,8 +15,8 @@ export interface Confiner {
   args(policy: Policy, access: Access): string[];
   /** Arguments that show whether it works on this machine. */
   probe: string[];
-  /** Whether commands get a /tmp of their own. */
-  mountsTmp: boolean;
+  /** Whether it can show a folder at another path, and so give commands a /tmp of their own. */
+  mounts: boolean;
 }
 
 const APPARMOR_SETTING = "kernel.apparmor_restrict_unprivileged_userns";
@@ -27,10 +28,10 @@ export function findConfiner(settings: Settings): Confiner | undefined {
   if (settings.sandbox === "off") return undefined;
   if (process.platform === "darwin") {
     const probe = ["-p", "(version 1)(allow default)"];
-    return { program: "/usr/bin/sandbox-exec", args: seatbeltArgs, probe, mountsTmp: false };
+    return { program: "/usr/bin/sandbox-exec", args: seatbeltArgs, probe, mounts: false };
   }
   const program = findProgram("bwrap", settings.env);
-  if (program) return { program, args: bubblewrapArgs, probe: isolationArgs(), mountsTmp: true };
+  if (program) return { program, args: bubblewrapArgs, probe: isolationArgs(), mounts: true };
   throw new LhaError(
     "no sandbox: bubblewrap (bwrap) is not on PATH",
     `Install it; on Debian or Ubuntu: sudo apt-get install bubblewrap\n${OR_OFF}`,
@@ -64,12 +65,18 @@ interface Mount {
   path: string;
 }
 
-const MOUNT_ARGS: Record<Mount["kind"], (path: string) => string[]> = {
+const MOUNT_ARGS: Record<Mount["kind"], (path: string, origin: string, layer?: string) => string[]> = {
   hide: (path) => ["--tmpfs", path],
   blank: (path) => ["--dev-bind", "/dev/null", path],
-  read: (path) => ["--ro-bind-try", path, path],
-  write: (path) => ["--bind", path, path],
+  read: (path, origin) => ["--ro-bind-try", origin, path],
+  write: (path, origin, layer) =>
+    layer ? ["--overlay-src", origin, "--overlay", ...layerFolders(layer), path] : ["--bind", origin, path],
 };
+
+/** What the kernel needs of a layer: a folder for the changes, and one for its own use. */
+export function layerFolders(layer: string): string[] {
+  return [join(layer, "changes"), join(layer, "work")];
+}
 
 const NOBODY = "65534";
 /** Programs expect to write here. What they write ends with the command. */
@@ -92,7 +99,9 @@ function bubblewrapArgs(policy: Policy, access: Access): string[] {
   return [
     ...isolationArgs(),
     ...["--bind", access.tmp, "/tmp"],
-    ...mounts.flatMap(({ kind, path }) => MOUNT_ARGS[kind](path)),
+    ...mounts.flatMap(({ kind, path }) =>
+      MOUNT_ARGS[kind](path, access.origins?.get(path) ?? path, access.layers?.get(path)),
+    ),
     ...sealed.flatMap(({ path }) => ["--remount-ro", path]),
   ];
 }

@@ -19,6 +19,10 @@ export interface Access {
   writable: string[];
   /** The folder that stands in for /tmp. */
   tmp: string;
+  /** Where the folders really lie that commands see at another path, by that path. */
+  origins?: ReadonlyMap<string, string>;
+  /** Of `writable`, those whose changes go elsewhere, each with the folder that takes them. */
+  layers?: ReadonlyMap<string, string>;
 }
 
 /** Where people keep their files, and programs their sockets. */
