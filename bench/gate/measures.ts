@@ -56,6 +56,7 @@ export async function idle(project: Project, count: number, workMs: number): Pro
   return {
     ...countsOf(project, run, count),
     "no model works, %": 100 * (1 - busyMs / run.ms),
+    "the same up to the last reply, %": 100 * (1 - busyMs / (until - run.exchanges[0].opened)),
     "whole command, s": run.ms / 1000,
   };
 }

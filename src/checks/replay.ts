@@ -19,6 +19,8 @@ export interface ReplayOptions {
   /** After so many failures, the checks that have not run are left out. */
   maxFailures?: number;
   onResult?: (result: CheckResult) => void;
+  /** The first check to wait far longer than it usually does is about to fail, so its second try begins at once. */
+  hurry?: { usualMs(id: string): number; onOverdue(id: string): void };
 }
 
 interface Entry {
@@ -27,6 +29,8 @@ interface Entry {
   /** How it failed on the shared instance, if it has. */
   failure?: string;
 }
+
+const LEAST_OVERDUE_MS = 1000;
 
 /**
  * Replays checks on one shared instance, some at once. A `fresh` one gets an instance of its own, and so does one that
@@ -49,7 +53,7 @@ export async function replayChecks(
   };
   const at = (place: ReturnType<typeof placeOf>): Entry[] => entries.filter((entry) => placeOf(entry) === place);
 
-  const shared = replay.onSharedApp(at("shared"), at("turn"));
+  const shared = replay.onSharedApp(at("shared"), at("turn")).finally(() => replay.close());
   if (pool.size === 1) await shared;
   await allEnded([shared, replay.onOwnApps(at("own"), pool.capacity)]);
   await replay.onOwnApps(at("last"), 1);
@@ -68,6 +72,8 @@ class Replay {
   readonly #environment: ReplayEnvironment;
   readonly #options: ReplayOptions;
   #allowance: number;
+  /** The second try that began early. */
+  #early: { id: string; result: Promise<CheckResult> } | undefined;
 
   constructor(environment: ReplayEnvironment, options: ReplayOptions) {
     this.#environment = environment;
@@ -95,7 +101,8 @@ class Replay {
     return inWorkers(workers, async () => {
       while (queue.length > 0 && this.#allowance > 0) {
         const { id, check, failure } = queue.shift() as Entry;
-        const result = await runAlone(id, check, this.#environment);
+        const early = this.#early?.id === id ? this.#early.result : undefined;
+        const result = await (early ?? runAlone(id, check, this.#environment));
         result.retried = failure;
         if (failure !== undefined && result.result === "pass") {
           result.warning = `it passed only on a newly started app with empty data. On the shared one: ${oneLine(failure, 400)}`;
@@ -109,11 +116,28 @@ class Replay {
   async #work(queue: Entry[], app: App, failed: Entry[]): Promise<void> {
     while (queue.length > 0 && failed.length < this.#allowance) {
       const { id, check } = queue.shift() as Entry;
-      const result = await runCheck(id, check, { ...this.#environment, app });
+      const result = await runCheck(id, check, { ...this.#environment, app, overdue: this.#overdue(id, check) });
       if (result.result === "pass" || checkProblem(check, this.#environment.flows)) this.#record(result);
       else failed.push({ id, check, failure: result.message });
       if (!app.running) return;
     }
+  }
+
+  /** Settles once a second try that nobody needed has ended. */
+  async close(): Promise<void> {
+    await this.#early?.result.catch(() => {});
+  }
+
+  #overdue(id: string, check: Check): CheckEnvironment["overdue"] {
+    const { hurry } = this.#options;
+    if (!hurry || this.#environment.pool.size === 1) return undefined;
+    const notify = (): void => {
+      if (this.#early) return;
+      this.#early = { id, result: runAlone(id, check, this.#environment) };
+      this.#early.result.catch(() => {});
+      hurry.onOverdue(id);
+    };
+    return { ms: Math.max(LEAST_OVERDUE_MS, hurry.usualMs(id)), notify };
   }
 
   #record(result: CheckResult): void {

@@ -6,6 +6,8 @@ export interface WaitOptions {
   signal: AbortSignal;
   /** Throws if there is no point in waiting on. */
   assertSound(): void;
+  /** Told, again and again, of a wait that has lasted `ms` and goes on. */
+  overdue?: { ms: number; notify(): void };
 }
 
 /** A time limit passed. */
@@ -18,17 +20,19 @@ const HOLD_PAUSE_MS = 20;
 /** Tries until `attempt` throws no StepFailure. The last try starts after the deadline, however slow the machine. */
 export async function eventually<T>(
   attempt: () => Promise<T>,
-  { timeoutMs, signal, assertSound }: WaitOptions,
+  { timeoutMs, signal, assertSound, overdue }: WaitOptions,
 ): Promise<T> {
-  const deadline = performance.now() + timeoutMs;
+  const start = performance.now();
   for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 1.5, LONGEST_PAUSE_MS)) {
-    const last = performance.now() >= deadline;
+    const waited = performance.now() - start;
+    const last = waited >= timeoutMs;
     try {
       return await attempt();
     } catch (error) {
       if (last || !(error instanceof StepFailure)) throw error;
     }
     assertSound();
+    if (overdue && waited > overdue.ms) overdue.notify();
     await sleep(pause, undefined, { signal });
   }
 }

@@ -47,12 +47,25 @@ export async function seek(
   return found;
 }
 
+/** Whether a check passes every time. A second caller shares the runs of the first. */
+export async function isSteady(id: string, build: Build): Promise<boolean> {
+  const { suite, proofs, runner } = build;
+  const check = suite.checks.get(id);
+  if (!check) return true;
+  // Luck on the base must not reject the same work again and again.
+  const key = `${keyOf(check, suite)} ${proofs.habitsOf(id).doubted ?? 0}`;
+  const found = await proofs.once("steady", key, runner.signal, async () =>
+    (await seek("failure", id, build, { inDoubt: passOf(build, id)?.flaky !== undefined })) ? undefined : {},
+  );
+  return found !== undefined;
+}
+
 /** What it means that a check failed on the candidate, even on an instance of its own. */
 export async function explainFailure(failure: CheckResult, before: Build, after: Build): Promise<Finding> {
   const { id } = failure;
   // A single failure proves too little to reject work on.
   if (!failure.retried && !(await seek("failure", id, after))) return noteFlake(failure, after);
-  if (!(await seek("failure", id, before, { inDoubt: passOf(before, id)?.flaky !== undefined }))) return "regression";
+  if (await isSteady(id, before)) return "regression";
   if (await seek("pass", id, after)) return noteFlake(failure, after);
   // Being flaky is no leave to fail for good.
   return (await seek("pass", id, before)) ? "regression" : "fails_before";

@@ -38,6 +38,9 @@ export type Review = (evidence: Evidence) => Promise<RuleFinding>;
 /** A rule that is under way. It gives nothing if it does not apply, and the failure of one that it waited for. */
 type Pending = Promise<RuleResult | undefined>;
 
+/** Among fewer, the likeliest failures are so large a part that replaying them for each candidate undoes the queue. */
+const FEW_CHECKS = 60;
+
 /** The five rules. Each starts once those that it waits for are met, and the first that is not met ends them all. */
 export function judge(
   { candidate, source, criteria, earlier = [], defer }: Submission,
@@ -71,10 +74,9 @@ export function judge(
     const works = apply(2, [sound, ...(inTurn || !isBuiltOnce(after.app) ? [isNew] : [])], () =>
       isIdle ? undefined : passesTwice(pair),
     );
+    const triesLikeliest = defer === "always" ? ids.length >= FEW_CHECKS : deferred || !inTurn;
     const startsWell = apply(3, [works], () =>
-      diff.length > 0 && takesLong && (deferred || !inTurn)
-        ? breaksNothing(pair, ids, { firstRound: true })
-        : undefined,
+      diff.length > 0 && takesLong && triesLikeliest ? breaksNothing(pair, ids, { firstRound: true }) : undefined,
     );
     const keepsAll = apply(3, [works, startsWell], () =>
       diff.length > 0 && !deferred ? breaksNothing(pair, ids) : undefined,

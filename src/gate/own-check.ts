@@ -4,7 +4,6 @@ import type { CheckResult } from "../checks/result.ts";
 import { runCheck } from "../checks/run-check.ts";
 import type { Check } from "../checks/schema.ts";
 import { checkProblem } from "../checks/suite.ts";
-import { unlessAborted } from "../platform/tasks.ts";
 import type { Timing } from "../project/records.ts";
 import { isBuiltOnce } from "../workspace/app.ts";
 import { assertCouldRun, type Build, buildOf, withBuild } from "./builds.ts";
@@ -21,41 +20,23 @@ export const PASSES_ALREADY = "The check passes on the starting commit, so it pr
 export const IF_ALREADY_BUILT =
   "Assert what your change adds. If the feature truly worked before, call set_check again with already_built: true.";
 
-const NO_START = "The app does not start there.";
 const TIMED_RUNS = 5;
 
 /** Rule 1: a check that passes without the change tests nothing new. */
 export async function failsBefore(id: string, check: Check, before: Build): Promise<RuleFinding> {
-  const { proofs, suite } = before;
-  const known = proofs.find("fails", keyOf(check, suite));
-  if (known) return { ok: true, detail: known.detail ?? "" };
-  const key = proofs.tree + keyOf(check, suite);
-  const { underWay } = before.runner.proofs;
-  const begun = underWay.get(key);
-  const joined =
-    begun &&
-    (await unlessAborted(
-      begun.catch(() => undefined),
-      before.runner.signal,
-    ));
-  // The coder's own app may have been in its way.
-  if (joined && joined.detail !== NO_START) return joined;
-  const own = tryOn(before, id, check).finally(() => underWay.delete(key));
-  underWay.set(key, own);
-  return own;
-}
-
-function tryOn(before: Build, id: string, check: Check): Promise<RuleFinding> {
-  const { proofs, suite } = before;
-  return withInstance(before, async ({ environment, startFailure }) => {
-    if (startFailure) return { ok: true, detail: NO_START };
-    const result = await runCheck(id, check, environment);
-    await assertCouldRun(before, [result]);
-    if (result.result === "pass") return { ok: false, detail: PASSES_ALREADY };
-    if (result.result === "error") return { ok: false, detail: describeFailure(result) };
-    proofs.add("fails", keyOf(check, suite), { detail: result.message });
-    return { ok: true, detail: result.message };
-  });
+  const { proofs, suite, runner } = before;
+  let otherwise: RuleFinding = { ok: true, detail: "The app does not start there." };
+  const proof = await proofs.once("fails", keyOf(check, suite), runner.signal, () =>
+    withInstance(before, async ({ environment, startFailure }) => {
+      if (startFailure) return undefined;
+      const result = await runCheck(id, check, environment);
+      await assertCouldRun(before, [result]);
+      if (result.result === "fail") return { detail: result.message };
+      otherwise = { ok: false, detail: result.result === "pass" ? PASSES_ALREADY : describeFailure(result) };
+      return undefined;
+    }),
+  );
+  return proof ? { ok: true, detail: proof.detail ?? "" } : otherwise;
 }
 
 /** Rule 2: first on the newly started app, then on the data that run left, with no retry. With no feature, the app starts. */

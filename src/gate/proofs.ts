@@ -8,7 +8,8 @@ import type { Check } from "../checks/schema.ts";
 import { expandSteps, type Suite } from "../checks/suite.ts";
 import { parseStrictJson } from "../platform/json.ts";
 import { packageVersion } from "../platform/paths.ts";
-import type { Criteria, RuleFinding } from "./verdict.ts";
+import { unlessAborted } from "../platform/tasks.ts";
+import type { Criteria } from "./verdict.ts";
 
 /** That something held on one tree. */
 const proofSchema = z.object({
@@ -26,8 +27,8 @@ const habitsSchema = z.object({
   failures: z.number().default(0),
   /** The hash of the check as it was when it turned out to need empty data. */
   needsEmptyData: z.string().optional(),
-  /** A candidate broke it. The next must pass it several times, or submitting again could hide a flake. */
-  doubted: z.boolean().optional(),
+  /** How many candidates in a row broke it. The next must pass it several times, or submitting again could hide a flake. */
+  doubted: z.number().optional(),
 });
 type Habits = z.infer<typeof habitsSchema>;
 
@@ -42,10 +43,10 @@ const fileSchema = z.object({
 type Stored = z.infer<typeof fileSchema>;
 
 /**
- * Of a check: it `passes`, or `fails`, for rule 1.
+ * Of a check: it `passes`, is `steady` over several runs, or `fails`, for rule 1.
  * Of the test commands: they `ran` on an app that started, and were all `green`.
  */
-type Claim = "passes" | "fails" | "ran" | "green";
+type Claim = "passes" | "steady" | "fails" | "ran" | "green";
 
 const KEPT_TREES = 24;
 const UNTIMED_CHECK_MS = 600;
@@ -56,8 +57,7 @@ export class ProofFile {
   readonly trees: Map<string, Record<string, Proof>>;
   readonly habits: Map<string, Habits>;
   readonly times: Stored["times"];
-  /** The runs of rule 1 that have not ended. A submission joins the one that its session began. */
-  readonly underWay = new Map<string, Promise<RuleFinding>>();
+  readonly underWay = new Map<string, Promise<unknown>>();
   readonly #path: string;
 
   /** Only the holder of the project's lock may open it. */
@@ -77,12 +77,12 @@ export class ProofFile {
 /** The part of it that is about one build. */
 export class Proofs {
   /** A hash of the build and the settings. */
-  readonly tree: string;
+  readonly #tree: string;
   readonly #config: Criteria["config"];
   readonly #all: ProofFile;
 
   constructor(file: ProofFile, buildKey: string, config: Criteria["config"]) {
-    this.tree = digest([buildKey, packageVersion(), config.checks, config.test]);
+    this.#tree = digest([buildKey, packageVersion(), config.checks, config.test]);
     this.#config = config;
     this.#all = file;
   }
@@ -93,15 +93,40 @@ export class Proofs {
 
   /** `subject` is the `keyOf` a check, for the claims that are about one. */
   find(claim: Claim, subject = ""): Proof | undefined {
-    return this.#all.trees.get(this.tree)?.[claim + subject];
+    return this.#all.trees.get(this.#tree)?.[claim + subject];
   }
 
   add(claim: Claim, subject = "", proof: Proof = {}): void {
     const { trees } = this.#all;
-    const own = Object.assign(trees.get(this.tree) ?? {}, { [claim + subject]: proof });
-    trees.delete(this.tree);
-    trees.set(this.tree, own);
+    const own = Object.assign(trees.get(this.#tree) ?? {}, { [claim + subject]: proof });
+    trees.delete(this.#tree);
+    trees.set(this.#tree, own);
     for (const old of [...trees.keys()].slice(0, -KEPT_TREES)) trees.delete(old);
+  }
+
+  /** Finds a proof, or seeks it. If that is under way already, it first waits to see whether the other finds one. */
+  async once(
+    claim: Claim,
+    subject: string,
+    signal: AbortSignal,
+    seek: () => Promise<Proof | undefined>,
+  ): Promise<Proof | undefined> {
+    const { underWay } = this.#all;
+    const key = this.#tree + claim + subject;
+    const begun = underWay.get(key);
+    if (begun) await unlessAborted(Promise.allSettled([begun]), signal);
+    const known = this.find(claim, subject);
+    if (known) return known;
+    const own = seek()
+      .then((proof) => {
+        if (!proof) return undefined;
+        this.add(claim, subject, proof);
+        this.save();
+        return proof;
+      })
+      .finally(() => underWay.delete(key));
+    underWay.set(key, own);
+    return own;
   }
 
   habitsOf(id: string): Habits {

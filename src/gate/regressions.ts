@@ -1,9 +1,10 @@
 import type { CheckResult } from "../checks/result.ts";
+import { withAbort } from "../platform/tasks.ts";
 import { clip, plural } from "../platform/text.ts";
 import type { Flake } from "../project/records.ts";
 import type { Build } from "./builds.ts";
 import type { CommitPair } from "./comparison.ts";
-import { explainFailure, explainWavering, settleDoubts } from "./flakes.ts";
+import { explainFailure, explainWavering, isSteady, settleDoubts } from "./flakes.ts";
 import { inRounds } from "./ranking.ts";
 import { type Failure, failureOf, type Procedure, passOf, rememberPass, runSuite, type SuiteRun } from "./suite-run.ts";
 import { type RuleFinding, screenshotOf } from "./verdict.ts";
@@ -52,11 +53,13 @@ export async function breaksNothing(
 
   for (let round = todo.shift(); round; round = todo.shift()) {
     if (round.ids.length === 0 && !round.commands) continue;
-    const run = await runSuite(after, round, most);
+    const { run, blame } = await playRound(pair, round, most);
     if (run.startFailure) return didNotStart(run);
-    const blame = await apportion(pair, round, run);
     if (!blame) return byWholeSuite(pair, ids);
-    for (const { kind, name } of blame.regressions) if (kind === "check") after.proofs.habitsOf(name).doubted = true;
+    for (const { name } of blame.regressions.filter(({ kind }) => kind === "check")) {
+      const habits = after.proofs.habitsOf(name);
+      habits.doubted = (habits.doubted ?? 0) + 1;
+    }
     after.proofs.save();
     if (blame.regressions.length > 0) return reject(blame.regressions, todo.length > 0 || run.rest !== undefined);
     excused.push(...blame.excused);
@@ -75,6 +78,25 @@ export function flakesOn(build: Build, ids: readonly string[]): Flake[] {
 
 export function unproven(build: Build, ids: readonly string[]): string[] {
   return ids.filter((id) => !passOf(build, id));
+}
+
+/** While a check sits out its time-out, the runs on the base that its failure will call for begin. */
+function playRound(pair: CommitPair, round: Procedure, most: number): Promise<{ run: SuiteRun; blame?: Blame }> {
+  const { before, after, rewritten } = pair;
+  return withAbort(after.runner.signal, async (over) => {
+    let ahead: Promise<unknown> | undefined;
+    const onOverdue = (id: string): void => {
+      if (before.commit === undefined || rewritten.includes(id)) return;
+      ahead = isSteady(id, { ...before, runner: { ...before.runner, signal: over.signal } }).catch(() => {});
+    };
+    try {
+      const run = await runSuite(after, round, most, most === 1 ? onOverdue : undefined);
+      return { run, blame: run.startFailure ? undefined : await apportion(pair, round, run) };
+    } finally {
+      over.abort();
+      await ahead;
+    }
+  });
 }
 
 /** Gives nothing if a check may have been failing already, which only the whole suite can show. */

@@ -35,7 +35,12 @@ export interface SuiteRun {
 const TEST_TIMEOUT_MS = 20 * 60_000;
 
 /** Runs from clean files and empty data, as `lha verify` does, until `most` checks have failed. Clean passes are remembered. */
-export function runSuite(build: Build, procedure: Procedure, most = Number.POSITIVE_INFINITY): Promise<SuiteRun> {
+export function runSuite(
+  build: Build,
+  procedure: Procedure,
+  most = Number.POSITIVE_INFINITY,
+  onOverdue?: (id: string) => void,
+): Promise<SuiteRun> {
   const { runner, config, proofs } = build;
   const checks = new Map(procedure.ids.flatMap((id) => asReplayed(build, id).map((check) => [id, check] as const)));
   let done = 0;
@@ -51,6 +56,7 @@ export function runSuite(build: Build, procedure: Procedure, most = Number.POSIT
       concurrency: config.checks.concurrency,
       maxFailures: most,
       onResult,
+      hurry: onOverdue && { usualMs: (id) => proofs.habitsOf(id).ms ?? 0, onOverdue },
     });
     await assertCouldRun(build, results);
     if (checks.size === 0) await pool.use(async () => {});

@@ -5,7 +5,7 @@ import { makeRecord } from "../../src/project/records.ts";
 import { lhaInProcess } from "../support/in-process.ts";
 import { commitAll, lha, userGit } from "../support/lha.ts";
 import { scratch, scratchEnv, writeFiles } from "../support/scratch.ts";
-import { OFFLINE, PATIENCE, sleeper } from "../workspace/fixture.ts";
+import { PATIENCE, sleeper } from "../workspace/fixture.ts";
 
 const SERVE = `exec node -e 'require("http").createServer((_, r) => r.end(fs.readFileSync("index.html"))).listen(process.env.PORT)'`;
 const shows = (text: string, timeout_ms = 60_000) => [
@@ -16,7 +16,7 @@ const prints = (command: string, equals: string) => [
   { do: "run", command },
   { expect: "output", equals },
 ];
-const keyless = (extra = {}) => scratchEnv({ ...OFFLINE, ANTHROPIC_API_KEY: undefined, ...extra });
+const keyless = (extra = {}) => scratchEnv({ ANTHROPIC_API_KEY: undefined, ...extra });
 
 interface Entry {
   steps?: object[];

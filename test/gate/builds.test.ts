@@ -24,6 +24,11 @@ async function readyGate(dir: string, env = {}) {
   return gate;
 }
 
+const pageCheck = [
+  { do: "goto", path: "/F001" },
+  { expect: "visible", target: { text: "item F001" } },
+];
+
 const stored = (id: string, marks: object, ...first: object[]) => ({
   [`.lha/checks/${id}.json`]: JSON.stringify({ ...marks, steps: [...first, ...itemCheck(id)] }),
 });
@@ -128,6 +133,21 @@ test("beside a long replay the reviewer begins at once, and a regression cancels
   expect((await submit(building("F002"), { review: approve })).verdict.rules.map(({ rule }) => rule)).toEqual([
     4, 1, 2, 3, 5,
   ]);
+});
+
+test("a check that waits unusually long is tried again, and on the base, before its time is up", async () => {
+  const files = { ".lha/checks/F001.json": JSON.stringify(pageCheck), "items/F001": "<p>item F001</p>" };
+  const app = await countedApp({
+    built: 1,
+    files,
+    config: { checks: { long_replay_seconds: 0, timeout_ms: 600_000 } },
+  });
+  const page = `<!doctype html><p>waiting</p><script>setInterval(() => fetch("/F002").then((reply) => reply.text()).then((text) => { if (text === "nothing") throw new Error("enough"); }), 200)</script>`;
+  // The page gives up only once the first try, the second and the base's six have all begun.
+  app.answer = (event) => (event === "check F002" && app.count("check F001") >= 8 ? "no" : undefined);
+  const { rejection } = await (await gateOf(app.dir)).submit(building("F002", { files: { "items/F001": page } }));
+  expect(rejection).toMatch(/Rule 3.*F001.*enough/s);
+  expect(app.count("check F001")).toBe(8);
 });
 
 test("a veto does not wait for a long replay", async () => {

@@ -8,8 +8,8 @@ import { LhaProcess } from "./lha-process.ts";
 import { Repository } from "./repository.ts";
 import { firstFiles } from "./shelf.ts";
 
-/** Between them, these find each of the faults that bench/invariants-mutants.bench.ts plants. */
-export const TESTED_SEEDS = [2, 28, 39];
+/** Between them, these find each of the faults that bench/invariants-mutants.bench.ts plants. The last two use the queue. */
+export const TESTED_SEEDS = [2, 28, 39, 10_000, 10_001];
 
 /** Plays one history after another, each on a new copy of the project. `dist` is the build of lha to try. */
 export async function startPlayer(dist = join(import.meta.dirname, "../../dist")) {

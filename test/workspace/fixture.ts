@@ -10,8 +10,6 @@ import { commitAll } from "../support/lha.ts";
 import { scratch, scratchSettings } from "../support/scratch.ts";
 
 export const MODES = ["auto", "off"];
-/** For processes that download nothing. Extra certificates double the time that Node takes to start. */
-export const OFFLINE = { NODE_EXTRA_CA_CERTS: undefined };
 export const PATIENCE = { timeout: 60_000, interval: 25 };
 
 /** A server that answers every request with `reply`, a JavaScript expression. */
@@ -29,7 +27,7 @@ interface Options {
 export async function workspaceOf(files: Record<string, string | Uint8Array> = {}, options: Options = {}) {
   const root = scratch(files);
   const base = commitAll(root);
-  const settings = scratchSettings({ ...OFFLINE, ...options.env });
+  const settings = scratchSettings(options.env);
   const notices: EventBody[] = [];
   const dir = join(root, options.prefix ?? "");
   const origin = { settings, root, dir, copy: options.copy ?? [], notify: (event: EventBody) => notices.push(event) };

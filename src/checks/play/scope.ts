@@ -17,6 +17,7 @@ export interface CheckEnvironment {
   timeoutMs: number;
   /** How long past its limits a step waits for a page that does not answer at all. */
   graceMs?: number;
+  overdue?: WaitOptions["overdue"];
   signal?: AbortSignal;
 }
 
@@ -43,6 +44,7 @@ export class StepScope implements WaitOptions {
   readonly app: App;
   readonly timeoutMs: number;
   readonly workMs: number;
+  readonly overdue: WaitOptions["overdue"];
   readonly #browser: Browser;
 
   constructor(
@@ -53,6 +55,7 @@ export class StepScope implements WaitOptions {
     timeoutMs: number | undefined,
   ) {
     this.app = environment.app;
+    this.overdue = environment.overdue;
     this.#browser = environment.browser;
     this.timeoutMs = timeoutMs ?? environment.timeoutMs;
     this.workMs = timeoutMs ?? Math.max(environment.timeoutMs, LEAST_WORK_MS);
