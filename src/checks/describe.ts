@@ -1,7 +1,8 @@
 import { clip, oneLine, printable } from "../platform/text.ts";
+import type { Strength } from "../project/records.ts";
 import { OPERATORS, type ValueComparison } from "./compare.ts";
 import type { CheckResult } from "./result.ts";
-import type { ActionStep, Do, Expectation, Step } from "./schema.ts";
+import type { ActionStep, Check, Do, Expectation, Step } from "./schema.ts";
 import { TARGET_KINDS, type Target } from "./steps.ts";
 
 const VERBS = {
@@ -58,6 +59,18 @@ export function describeFailure({ id, result, message, warning, evidence }: Chec
   const outcome = { pass: "passed", fail: "failed", error: "could not run" }[result];
   const parts = [`${id} ${outcome}: ${clip(message, 2500)}`, warning && clip(warning, 600), clip(evidence ?? "", 5000)];
   return printable(parts.filter(Boolean).join("\n"));
+}
+
+/** What it means that a check came through a sabotage. */
+export function describeSurvivor({ kind, step = 0, file }: Strength["survived"][number], check?: Check): string {
+  const written = check?.steps[step - 1];
+  const where = `step ${step}${written ? ` (${describeStep(written)})` : ""}`;
+  return {
+    skip: `It passes without ${where}, so it does not prove what that does.`,
+    drop_writes: `It passes when what ${where} sends never reaches the server, so it proves only what the page shows.`,
+    vary_input: `It fails when the text of ${where} is changed wherever it recurs, so the app may know that text by heart.`,
+    put_back: `It passes without the change to ${oneLine(file ?? "")}, so that part of the work is untested.`,
+  }[kind];
 }
 
 function describeTarget(target: Target): string {

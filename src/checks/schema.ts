@@ -13,6 +13,8 @@ export interface Check {
   fresh?: boolean;
   /** `false` leaves out the setup flow. */
   setup?: boolean;
+  /** Lists of steps that reviewers have added. Each runs after `steps`, on the same app, with new users. */
+  reviewer_checks?: Step[][];
 }
 
 export const CHECK_FORMAT = 1;
@@ -28,6 +30,7 @@ export const fileSchema = z.object({
   fresh: z.boolean().optional(),
   setup: z.boolean().optional(),
   steps: z.array(z.unknown()),
+  reviewer_checks: z.array(z.array(z.unknown())).optional(),
 });
 
 /** Reads steps that a model wrote. A problem says what to write instead. */
@@ -62,7 +65,7 @@ export function stepProblem(value: unknown): string | undefined {
 /** What editors get, as templates/check.schema.json. */
 export function checkJsonSchema(): object {
   const steps = z.array(z.union([...ACTIONS, ...EXPECTATIONS]));
-  return z.toJSONSchema(fileSchema.extend({ steps }).meta({ title: "An lha check or flow" }), { io: "input" });
+  return z.toJSONSchema(fileSchema.extend({ steps, reviewer_checks: z.array(steps).optional() }).meta({ title: "An lha check or flow" }), { io: "input" });
 }
 
 function explain(issue: z.core.$ZodIssue, fields: string[]): string {

@@ -78,6 +78,9 @@ const compared = {
     .optional(),
 } satisfies { [Name in keyof ValueComparison]-?: z.ZodType<ValueComparison[Name]> };
 
+/** The feature's steps that an expectation proves, by their numbers from 1. */
+const covers = z.array(z.int().min(1)).optional();
+
 const state = { target, not: compared.not };
 const flag = { ...state, equals: z.boolean().optional() };
 
@@ -186,7 +189,7 @@ function action<Name extends string, Shape extends z.ZodRawShape>(name: Name, sh
 }
 
 function expectation<Name extends string, Shape extends z.ZodRawShape>(name: Name, shape: Shape) {
-  return z.strictObject({ expect: z.literal(name), ...shape, ...common, for_ms: milliseconds.optional() });
+  return z.strictObject({ expect: z.literal(name), ...shape, ...common, for_ms: milliseconds.optional(), covers });
 }
 
 /** An expectation that would say nothing without a comparison, or without its field `instead`. */

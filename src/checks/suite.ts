@@ -1,4 +1,4 @@
-import { assertKnownFormat, jsonFault, parseJson, parseJsonAs } from "../platform/json.ts";
+import { assertKnownFormat, type JsonPath, jsonFault, parseJson, parseJsonAs } from "../platform/json.ts";
 import { FILES, idOfFile, listProjectFolder, type ProjectFiles, readProjectText } from "../project/layout.ts";
 import { compares } from "./compare.ts";
 import { CHECK_FORMAT, type Check, type Do, fileSchema, type Step, stepProblem } from "./schema.ts";
@@ -32,19 +32,28 @@ export function readSuite(files: ProjectFiles, folders: { checks: string; flows:
 }
 
 /** One step a line, so that an amendment is a small diff. */
-export function formatCheck({ steps, fresh, setup }: Check): string {
+export function formatCheck({ steps, fresh, setup, reviewer_checks = [] }: Check): string {
+  const lines = (steps: Step[], indent: string): string =>
+    steps
+      .map((step) => indent + JSON.stringify(step, null, 1).replace(/(,?)\n */g, (_, comma) => comma && ", "))
+      .join(",\n");
+  const added = reviewer_checks.map((steps) => `    [\n${lines(steps, "      ")}\n    ]`).join(",\n");
   return [
     "{",
     `  "format": ${CHECK_FORMAT},`,
     ...(fresh ? ['  "fresh": true,'] : []),
     ...(setup === false ? ['  "setup": false,'] : []),
     '  "steps": [',
-    steps
-      .map((step) => `    ${JSON.stringify(step, null, 1).replace(/(,?)\n */g, (_, comma) => comma && ", ")}`)
-      .join(",\n"),
+    lines(steps, "    "),
+    ...(added ? ["  ],", '  "reviewer_checks": [', added] : []),
     "  ]",
     "}\n",
   ].join("\n");
+}
+
+/** A check's own steps, and then each reviewer's, as checks of their own. */
+export function partsOf({ reviewer_checks = [], ...own }: Check): [Check, ...Check[]] {
+  return [own, ...reviewer_checks.map((steps) => ({ ...own, steps }))];
 }
 
 export function formatFlow(steps: Step[]): string {
@@ -89,10 +98,14 @@ function readCheck(files: ProjectFiles, name: string): Check {
     $schema: _schema,
     ...check
   } = bare ? fileSchema.parse({ steps: value }) : parseJsonAs(source, fileSchema);
-  for (const [index, step] of check.steps.entries()) {
-    const problem = stepProblem(step);
-    if (problem) throw jsonFault(source, bare ? [index] : ["steps", index], `step ${index + 1}: ${problem}`);
-  }
+  const assertValid = (steps: unknown[], path: JsonPath): void => {
+    for (const [index, step] of steps.entries()) {
+      const problem = stepProblem(step);
+      if (problem) throw jsonFault(source, [...path, index], `step ${index + 1}: ${problem}`);
+    }
+  };
+  assertValid(check.steps, bare ? [] : ["steps"]);
+  for (const [index, steps] of (check.reviewer_checks ?? []).entries()) assertValid(steps, ["reviewer_checks", index]);
   return check as Check;
 }
 

@@ -16,6 +16,20 @@ export type Flake = z.infer<typeof flakeSchema>;
 export const timingSchema = z.object({ feature: z.string(), before_ms: z.number(), after_ms: z.number() });
 export type Timing = z.infer<typeof timingSchema>;
 
+/** How a check stood up to sabotage. `step` is the check's, from 1; `put_back` has a `file` in its place. */
+export const strengthSchema = z.object({
+  tried: z.number(),
+  caught: z.number(),
+  survived: z.array(
+    z.object({
+      kind: z.enum(["skip", "drop_writes", "vary_input", "put_back"]),
+      step: z.number().optional(),
+      file: z.string().optional(),
+    }),
+  ),
+});
+export type Strength = z.infer<typeof strengthSchema>;
+
 /** What one session did, or what a person decided. Every count and state in a project is derived from these. */
 export const recordSchema = z.looseObject({
   format: z.literal(RECORD_FORMAT),
@@ -70,6 +84,13 @@ export const recordSchema = z.looseObject({
   /** Changes to locked checks (`F001`) and flows (`flow setup`) that the reviewer accepted. */
   amendments: z.array(z.object({ target: z.string(), reason: z.string() })).optional(),
   verdict: z.object({ approve: z.boolean(), reason: z.string() }).optional(),
+  strength: strengthSchema.optional(),
+  /** Of a session that did not land: the steps that reviewers wrote for its feature, which bind the next attempt. */
+  reviewer_checks: z.array(z.array(z.looseObject({}))).optional(),
+  /** Of a specialist: it ran because the plan was complete. */
+  at_end: z.boolean().optional(),
+  /** Of `added`, the journeys that passed. */
+  journeys: z.array(z.string()).optional(),
   /** How often the gate turned the work back. */
   rejections: z.number().optional(),
   /** Ids of the features that the session added. */
