@@ -1,4 +1,4 @@
-import { clip, oneLine, printable } from "../platform/text.ts";
+import { clip, oneLine, plural, printable } from "../platform/text.ts";
 import type { Strength } from "../project/records.ts";
 import { OPERATORS, type ValueComparison } from "./compare.ts";
 import type { CheckResult } from "./result.ts";
@@ -59,6 +59,10 @@ export function describeFailure({ id, result, message, warning, evidence }: Chec
   const outcome = { pass: "passed", fail: "failed", error: "could not run" }[result];
   const parts = [`${id} ${outcome}: ${clip(message, 2500)}`, warning && clip(warning, 600), clip(evidence ?? "", 5000)];
   return printable(parts.filter(Boolean).join("\n"));
+}
+
+export function describeStrength({ tried, caught }: Omit<Strength, "survived">): string {
+  return tried === 0 ? "It has no step to sabotage." : `It caught ${caught} of ${plural(tried, "sabotage")}.`;
 }
 
 /** What it means that a check came through a sabotage. */

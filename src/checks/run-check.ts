@@ -3,30 +3,67 @@ import { needsPage, outlineOf, Player, screenshotOf, section, takePageErrors } f
 import type { CheckEnvironment } from "./play/scope.ts";
 import type { CheckResult } from "./result.ts";
 import type { Check } from "./schema.ts";
-import { checkProblem, type Flows, type PlainStep, placeSteps } from "./suite.ts";
+import { checkProblem, type Flows, nameOfPart, type PlacedStep, type PlainStep, partsOf, stepsOf } from "./suite.ts";
 
 const LOG_BYTES = 1200;
 const OUTLINE_BYTES = 1500;
 
-/** One run on the app as it is: no retry and no fresh start. `screenshot` asks for one of a pass too, at its end. */
+/**
+ * One run on the app as it is: no retry and no fresh start. `screenshot` asks for one of a pass too, at the end of the
+ * check's own steps. Each reviewer's steps follow, with new users, and on empty data again if the check is `fresh`.
+ */
 export async function runCheck(
   id: string,
   check: Check,
   environment: CheckEnvironment,
   options: { screenshot?: boolean } = {},
 ): Promise<CheckResult> {
-  const placed = placeSteps(check, environment.flows);
   const problem = checkProblem(check, environment.flows);
-  if (problem || "problem" in placed) return { id, result: "fail", message: problem ?? "", ms: 0, looks: [] };
+  if (problem) return { id, result: "fail", message: problem, ms: 0, looks: [] };
 
-  const start = performance.now();
-  const player = new Player({
-    emptyClipboard: placed.steps.some(({ step }) => "expect" in step && step.expect === "clipboard"),
-  });
-  const stubs = usesStub(check, environment.flows);
-  if (stubs) environment.app.stub.reset();
+  const [own, ...added] = partsOf(check);
+  const result = await runPart(id, own, environment, options);
+  for (const [index, part] of result.result === "pass" ? added.entries() : []) {
+    const start = check.fresh ? await environment.app.start({ signal: environment.signal }) : undefined;
+    if (start && !start.ok)
+      return { ...result, result: "fail", message: `the app did not start again: ${start.reason}` };
+    const next = await runPart(id, part, environment, {});
+    result.ms += next.ms;
+    if (next.result !== "pass")
+      return { ...next, ms: result.ms, step: undefined, message: nameOfPart(index + 1) + next.message };
+    result.touched?.push(...(next.touched ?? []));
+  }
+  return result;
+}
+
+/** Gives `work` a player for these steps, with a stub that knows nothing of earlier ones. */
+export async function withPlayer<T>(
+  steps: readonly PlacedStep[],
+  { app }: CheckEnvironment,
+  work: (player: Player) => Promise<T>,
+): Promise<T> {
+  const emptyClipboard = steps.some(({ step }) => "expect" in step && step.expect === "clipboard");
+  const player = new Player({ emptyClipboard });
+  const stubs = steps.some(({ step }) => usesStub(step));
+  if (stubs) app.stub.reset();
   try {
-    const failed = await player.play(placed.steps, environment);
+    return await work(player);
+  } finally {
+    if (stubs) app.stub.reset();
+    await player.close();
+  }
+}
+
+function runPart(
+  id: string,
+  part: Check,
+  environment: CheckEnvironment,
+  options: { screenshot?: boolean },
+): Promise<CheckResult> {
+  const steps = stepsOf(part, environment.flows);
+  const start = performance.now();
+  return withPlayer(steps, environment, async (player): Promise<CheckResult> => {
+    const failed = await player.play(steps, environment);
     const common = {
       id,
       ms: Math.round(performance.now() - start),
@@ -36,7 +73,7 @@ export async function runCheck(
     };
     if (!failed) {
       const screenshot = options.screenshot ? await screenshotOf(player) : undefined;
-      return { ...common, result: "pass", message: `${plural(check.steps.length, "step")} passed`, screenshot };
+      return { ...common, result: "pass", message: `${plural(part.steps.length, "step")} passed`, screenshot };
     }
     const { hung, ...outcome } = failed;
     const evidence = [
@@ -46,10 +83,7 @@ export async function runCheck(
     ];
     const screenshot = hung ? undefined : await screenshotOf(player);
     return { ...common, ...outcome, evidence: evidence.filter(Boolean).join("\n"), screenshot };
-  } finally {
-    if (stubs) environment.app.stub.reset();
-    await player.close();
-  }
+  });
 }
 
 /** Whether replaying these checks will start the browser. */
@@ -59,7 +93,7 @@ export function needsBrowser(checks: Iterable<Check>, flows: Flows): boolean {
 
 /** It stubs or restarts, which would disturb other checks on its instance. */
 export function takesOverApp(check: Check, flows: Flows): boolean {
-  return usesStub(check, flows) || hasStep(check, flows, (step) => "do" in step && step.do === "restart_app");
+  return hasStep(check, flows, (step) => usesStub(step) || ("do" in step && step.do === "restart_app"));
 }
 
 /** The whole browser has one clipboard, which any other check could write to. */
@@ -76,10 +110,9 @@ function pathsAskedFor({ state }: Player, origin = ""): string[] {
 
 /** Whether any step of the check, its flows included, passes `test`. */
 function hasStep(check: Check, flows: Flows, test: (step: PlainStep) => boolean): boolean {
-  const placed = placeSteps(check, flows);
-  return "steps" in placed && placed.steps.some(({ step }) => test(step));
+  return partsOf(check).some((part) => stepsOf(part, flows).some(({ step }) => test(step)));
 }
 
-function usesStub(check: Check, flows: Flows): boolean {
-  return hasStep(check, flows, (step) => ("do" in step ? step.do === "stub" : step.expect === "received"));
+function usesStub(step: PlainStep): boolean {
+  return "do" in step ? step.do === "stub" : step.expect === "received";
 }

@@ -33,6 +33,15 @@ export const fileSchema = z.object({
   reviewer_checks: z.array(z.array(z.unknown())).optional(),
 });
 
+/** Steps and checks that lha has validated once, and reads back from its own files. */
+export const savedStepsSchema = z.array(z.custom<Step>((step) => typeof step === "object"));
+export const savedCheckSchema = z.object({
+  steps: savedStepsSchema,
+  fresh: z.boolean().optional(),
+  setup: z.boolean().optional(),
+  reviewer_checks: z.array(savedStepsSchema).optional(),
+});
+
 /** Reads steps that a model wrote. A problem says what to write instead. */
 export function parseSteps(value: unknown): { steps: Step[] } | { problem: string } {
   if (!Array.isArray(value) || value.length === 0) {
@@ -65,7 +74,10 @@ export function stepProblem(value: unknown): string | undefined {
 /** What editors get, as templates/check.schema.json. */
 export function checkJsonSchema(): object {
   const steps = z.array(z.union([...ACTIONS, ...EXPECTATIONS]));
-  return z.toJSONSchema(fileSchema.extend({ steps, reviewer_checks: z.array(steps).optional() }).meta({ title: "An lha check or flow" }), { io: "input" });
+  return z.toJSONSchema(
+    fileSchema.extend({ steps, reviewer_checks: z.array(steps).optional() }).meta({ title: "An lha check or flow" }),
+    { io: "input" },
+  );
 }
 
 function explain(issue: z.core.$ZodIssue, fields: string[]): string {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { assertKnownFormat, type JsonPath, jsonFault, parseJson, parseJsonAs } from "../platform/json.ts";
 import { FILES, idOfFile, listProjectFolder, type ProjectFiles, readProjectText } from "../project/layout.ts";
 import { compares } from "./compare.ts";
@@ -20,6 +21,10 @@ export interface PlacedStep {
   number?: number;
   /** Such as `step 3, flow "send" step 2`. */
   place: string;
+  /** For sabotage: what the pages send during this step does not reach the server. */
+  withholdsWrites?: boolean;
+  /** For sabotage: it waits no longer than this for its condition. */
+  patienceMs?: number;
 }
 
 const SETUP_FLOW = "setup";
@@ -56,26 +61,53 @@ export function partsOf({ reviewer_checks = [], ...own }: Check): [Check, ...Che
   return [own, ...reviewer_checks.map((steps) => ({ ...own, steps }))];
 }
 
+/** The check with more reviewers' steps. A list that it has already is not added again. */
+export function withReviewerChecks(check: Check, lists: readonly Step[][]): Check {
+  const own = check.reviewer_checks ?? [];
+  const reviewer_checks = [...own, ...withoutLists(lists, own)];
+  return reviewer_checks.length > 0 ? { ...check, reviewer_checks } : check;
+}
+
+export function withoutLists(lists: readonly Step[][], others: readonly Step[][] = []): Step[][] {
+  return lists.filter((steps) => !others.some((other) => isDeepStrictEqual(steps, other)));
+}
+
 export function formatFlow(steps: Step[]): string {
   return formatCheck({ steps });
 }
 
 /** Why this check can never pass, whatever the app does. */
 export function checkProblem(check: Check, flows: Flows): string | undefined {
-  const placed = placeSteps(check, flows);
-  if ("problem" in placed) return placed.problem;
-  if (placed.steps.some(({ step, number }) => number !== undefined && asserts(step))) return undefined;
-  return 'the check has no "expect" step that asserts something, so it proves nothing';
+  for (const [index, part] of partsOf(check).entries()) {
+    const placed = placeSteps(part, flows);
+    if ("problem" in placed) return nameOfPart(index) + placed.problem;
+    if (!placed.steps.some(({ step, number }) => number !== undefined && asserts(step)))
+      return `${nameOfPart(index)}the check has no "expect" step that asserts something, so it proves nothing`;
+  }
+  return undefined;
 }
 
-/** The steps that would run. A check whose flows cannot be written out is given as it stands. */
+/** What a message about one of `partsOf` begins with. */
+export function nameOfPart(index: number): string {
+  return index === 0 ? "" : `reviewer's check ${index}, `;
+}
+
+/** The steps that would run, the reviewers' too. A check whose flows cannot be written out is given as it stands. */
 export function expandSteps(check: Check, flows: Flows): Step[] {
+  return partsOf(check).flatMap((part) => {
+    const placed = placeSteps(part, flows);
+    return "problem" in placed ? part.steps : placed.steps.map(({ step }) => step);
+  });
+}
+
+/** A check's own steps as they would run. One with a problem has none. */
+export function stepsOf(check: Check, flows: Flows): PlacedStep[] {
   const placed = placeSteps(check, flows);
-  return "problem" in placed ? check.steps : placed.steps.map(({ step }) => step);
+  return "steps" in placed ? placed.steps : [];
 }
 
 /** Saving the address or the title holds on any page. */
-function asserts(step: Step): boolean {
+export function asserts(step: Step): boolean {
   if (!("expect" in step)) return false;
   const onlyReads = step.expect === "url" || step.expect === "title" || step.expect === "count";
   return !onlyReads || compares(step);
@@ -109,7 +141,7 @@ function readCheck(files: ProjectFiles, name: string): Check {
   return check as Check;
 }
 
-/** Writes out the flows in a check, the setup flow first. */
+/** Writes out the flows in a check's own steps, the setup flow first. */
 export function placeSteps(check: Check, flows: Flows): { steps: PlacedStep[] } | { problem: string } {
   const steps: PlacedStep[] = [];
 

@@ -53,7 +53,7 @@ export async function buildOf(
 export function withBuild<T>(build: Build, work: (running: Running) => Promise<T>): Promise<T> {
   const { runner, config, suite, proofs } = build;
   const { browser, signal, workspace } = runner;
-  return workspace.builds.use(build, signal, async ({ sandbox, failure }) => {
+  return workspace.builds.use(build, signal, async ({ sandbox, failure, buildMs }) => {
     const mode = await modeOnceBuilt(sandbox, config.app);
     const newApp = (): App => new App(sandbox, config.app, mode);
     const pool = new AppPool(newApp, poolSize(config), { signal, failure });
@@ -62,7 +62,7 @@ export function withBuild<T>(build: Build, work: (running: Running) => Promise<T
       return await work({ browser, pool, flows: suite.flows, timeoutMs, signal, sandbox, newApp });
     } finally {
       await pool.close();
-      proofs.save(pool.startMs);
+      proofs.save(pool.startMs, buildMs);
     }
   });
 }

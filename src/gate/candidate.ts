@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { savedStepsSchema } from "../checks/schema.ts";
 import { additionSchema } from "../tools/session/draft.ts";
 import { setupSchema } from "../tools/session/endings.ts";
 
@@ -21,6 +22,8 @@ export const candidateSchema = z.object({
   alreadyBuilt: z.boolean().default(false),
   /** Why a stored check (`F001`) or flow (`flow setup`) has changed. */
   reasons: z.record(z.string(), z.string()).default({}),
+  /** The steps that reviewers have written for its feature. A check that lacks one of these lists is an amendment. */
+  reviewerChecks: z.array(savedStepsSchema).default([]),
   /** Nested repositories and dependency folders of the workspace, which the commit could not hold. */
   nested: z.array(z.string()).default([]),
   dependencies: z.array(z.string()).default([]),

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { Check } from "../checks/schema.ts";
-import { formatCheck, formatFlow, readSuite, type Suite } from "../checks/suite.ts";
+import { formatCheck, formatFlow, readSuite, type Suite, withReviewerChecks } from "../checks/suite.ts";
 import type { ProjectRepo, Repo } from "../platform/git.ts";
 import { isSuitePath, SUITE_PATHS } from "../project/layout.ts";
 import { fingerprint, readFilesAt } from "../repo/state.ts";
@@ -60,14 +60,20 @@ export async function readCommits(
     diff,
     code: diff.filter(({ path }) => !isSuitePath(posix.relative(`/${repo.prefix}`, `/${path}`))),
     rewritten: [...new Set([...candidate.beneath, ...rewritten.map(([id]) => id)])],
-    amendments: amendmentsOf(stored, proposed, candidate.reasons),
+    amendments: amendmentsOf(stored, proposed, candidate),
   };
 }
 
 /** Found by comparing the two suites, so no change can go by without being listed. */
-function amendmentsOf(stored: Suite, proposed: Suite, reasons: Candidate["reasons"]): Amendment[] {
-  const checks = [...stored.checks].map(([target, check]) => {
-    return { target, before: textOf(check), after: textOf(proposed.checks.get(target)) };
+function amendmentsOf(stored: Suite, proposed: Suite, { feature, reviewerChecks, reasons }: Candidate): Amendment[] {
+  const locked = new Map(stored.checks);
+  const own = feature === undefined ? undefined : (stored.checks.get(feature) ?? proposed.checks.get(feature));
+  if (feature !== undefined && own) locked.set(feature, withReviewerChecks(own, reviewerChecks));
+  const checks = [...locked].map(([target, check]) => {
+    const now = proposed.checks.get(target);
+    // More steps from a reviewer take nothing away.
+    const grown = withReviewerChecks(check, now?.reviewer_checks ?? []);
+    return { target, before: textOf(check), after: textOf(textOf(grown) === textOf(now) ? check : now) };
   });
   // A first setup flow changes what every stored check does.
   const flows = [...new Set([...stored.flows.keys(), "setup"])].map((name) => {

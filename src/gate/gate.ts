@@ -1,16 +1,15 @@
-import type { CheckEnvironment } from "../checks/play/scope.ts";
 import type { Repo } from "../platform/git.ts";
 import { withAbort } from "../platform/tasks.ts";
-import type { Timing } from "../project/records.ts";
 import { isBuiltOnce } from "../workspace/app.ts";
 import { runsAlone } from "../workspace/pool.ts";
-import type { Sandbox } from "../workspace/sandbox.ts";
-import { type Runner, withBuild } from "./builds.ts";
+import type { Runner } from "./builds.ts";
 import type { Candidate } from "./candidate.ts";
 import { type CommitPair, readCommits } from "./comparison.ts";
-import { END_OF_CHECK, failsBefore, IF_ALREADY_BUILT, passesTwice, timeChange } from "./own-check.ts";
+import { failsBefore, IF_ALREADY_BUILT, journeysPass, passesTwice } from "./own-check.ts";
 import { breaksNothing, guardedBy, isLong, replayMs } from "./regressions.ts";
+import { applyReview, needsReviewer, type Review } from "./review.ts";
 import { isSound } from "./soundness.ts";
+import { testChecks, type Weaknesses } from "./strength.ts";
 import { type Criteria, digestOf, isComplete, type RuleFinding, type RuleResult, type Verdict } from "./verdict.ts";
 
 export interface Submission {
@@ -22,18 +21,9 @@ export interface Submission {
   earlier?: readonly RuleResult[];
   /** Leaves rule 3 to the merge queue, but for the likeliest failures: always, or if it would take long. */
   defer?: "always" | "if_long";
+  /** If there are findings, they go back as advice, and the reviewer is not called. */
+  advise?: boolean;
 }
-
-/** All that the gate has gathered, with the candidate's clean files and its app, which is not started. */
-export interface Evidence extends CommitPair {
-  rules: readonly RuleResult[];
-  timing: Timing | undefined;
-  sandbox: Sandbox;
-  /** Its signal aborts if a regression makes the review pointless. */
-  environment: CheckEnvironment;
-}
-
-export type Review = (evidence: Evidence) => Promise<RuleFinding>;
 
 /** A rule that is under way. It gives nothing if it does not apply, and the failure of one that it waited for. */
 type Pending = Promise<RuleResult | undefined>;
@@ -43,36 +33,41 @@ const FEW_CHECKS = 60;
 
 /** The five rules. Each starts once those that it waits for are met, and the first that is not met ends them all. */
 export function judge(
-  { candidate, source, criteria, earlier = [], defer }: Submission,
+  { candidate, source, criteria, earlier = [], defer, advise }: Submission,
   runner: Runner,
   review: Review,
   onRule: (result: RuleResult) => void = () => {},
 ): Promise<Verdict> {
   return withAbort(runner.signal, async (over) => {
     const pair = await readCommits(candidate, source, criteria.config, { ...runner, signal: over.signal });
-    const { before, after, diff } = pair;
+    const { after, diff } = pair;
     const ids = guardedBy(pair, criteria.passing);
     const inTurn = runsAlone(criteria.config) || candidate.timed !== undefined;
     const takesLong = isLong(replayMs(after, ids), criteria.config);
     const deferred = diff.length > 0 && (defer === "always" || (defer === "if_long" && takesLong));
     const mustBeNew = candidate.kind === "feature" && !candidate.alreadyBuilt;
     const isIdle = candidate.kind === "specialist" && diff.length === 0;
-    let timing: Timing | undefined;
+    const wasJudged = earlier.some(({ rule }) => rule !== 1);
+    let learnt: Partial<Verdict> = {};
 
     async function askReviewer(rules: RuleResult[]): Promise<RuleFinding | undefined> {
+      const { strength, findings } = await inspected;
+      learnt = { strength };
+      if (advise && findings.length > 0) {
+        learnt.advice = findings;
+        return { ok: false, detail: "" };
+      }
       if (!needsReviewer(pair, rules)) return undefined;
-      timing = candidate.timed === undefined ? undefined : await timeChange(candidate.timed, before, after);
-      return withBuild(after, ({ sandbox, newApp, ...rest }) => {
-        const app = newApp();
-        return review({ ...pair, rules, timing, sandbox, environment: { ...rest, app } }).finally(() => app.close());
-      });
+      const { finding, ...more } = await applyReview(pair, review, { rules, findings });
+      learnt = { strength, ...more };
+      return finding;
     }
     const known = (rule: 1 | 5): RuleResult | undefined => earlier.find((one) => one.rule === rule && one.ok);
 
     const sound = apply(4, [], () => isSound(pair));
     const isNew = apply(1, [sound], () => (mustBeNew ? (known(1) ?? testsSomethingNew(pair)) : undefined));
     const works = apply(2, [sound, ...(inTurn || !isBuiltOnce(after.app) ? [isNew] : [])], () =>
-      isIdle ? undefined : passesTwice(pair),
+      isIdle ? journeysPass(pair) : passesTwice(pair),
     );
     const triesLikeliest = defer === "always" ? ids.length >= FEW_CHECKS : deferred || !inTurn;
     const startsWell = apply(3, [works], () =>
@@ -82,16 +77,21 @@ export function judge(
       diff.length > 0 && !deferred ? breaksNothing(pair, ids) : undefined,
     );
     const beforeReview = [sound, isNew, works, deferred || (takesLong && !inTurn) ? startsWell : keepsAll];
+    // Beside rule 3, unless that would take a second build or the app's only port.
+    const inspected: Promise<Weaknesses> = Promise.all(
+      inTurn || !isBuiltOnce(after.app) ? beforeReview : [isNew, works],
+    ).then((met) => (wasJudged || met.some((result) => result?.ok === false) ? { findings: [] } : inspect(pair)));
     const approved = apply(5, beforeReview, (rules) => known(5) ?? askReviewer(rules));
     const keepsAllOrVetoed = Promise.race([keepsAll, approved.then((veto) => (veto?.ok === false ? veto : keepsAll))]);
 
     const rules: RuleResult[] = [];
-    const ended = Promise.allSettled([isNew, works, startsWell, keepsAll, approved, keepsAllOrVetoed]);
+    const ended = Promise.allSettled([isNew, works, startsWell, keepsAll, inspected, approved, keepsAllOrVetoed]);
     try {
       for (const pending of [sound, isNew, works, keepsAllOrVetoed, approved]) {
         const result = await pending;
         runner.signal.throwIfAborted();
         if (!result) continue;
+        if (result.rule === 5 && learnt.advice) break;
         rules.push(result);
         if (!earlier.includes(result)) onRule(result);
         if (!result.ok) break;
@@ -100,10 +100,12 @@ export function judge(
       over.abort();
       await ended;
     }
-    const passed = rules.every(({ ok }) => ok);
+    const isSoundSoFar = rules.every(({ ok }) => ok);
+    const advice = isSoundSoFar ? learnt.advice : undefined;
+    const passed = isSoundSoFar && !advice;
     const amendments = pair.amendments.map(({ target, reason }) => ({ target, reason }));
     const about = { ...pair.fingerprints, criteria: digestOf(criteria) };
-    return { passed, deferred, ...about, rules, complete: passed && isComplete(rules), amendments, timing };
+    return { passed, deferred, ...about, ...learnt, advice, rules, complete: passed && isComplete(rules), amendments };
   });
 }
 
@@ -139,10 +141,8 @@ async function testsSomethingNew({ candidate: { feature = "" }, before, after }:
   return found.ok ? found : { ok: false, detail: `${found.detail}\n${IF_ALREADY_BUILT}` };
 }
 
-function needsReviewer({ candidate, after, diff, amendments }: CommitPair, rules: readonly RuleResult[]): boolean {
-  // The user reads a new project themselves, and a repair or a specialist that changes nothing leaves nothing to read.
-  if (candidate.kind === "init" || (diff.length === 0 && candidate.kind !== "feature")) return false;
-  const hasClaimToJudge = rules.some(({ screenshots }) => screenshots?.some(({ claim }) => claim !== END_OF_CHECK));
-  const isUnusual = candidate.alreadyBuilt || amendments.length > 0 || candidate.feature === undefined;
-  return after.config.reviewer === "always" || isUnusual || hasClaimToJudge;
+/** Evidence that rejects nothing: the coder may act on it once, and then the reviewer weighs it. */
+async function inspect(pair: CommitPair): Promise<Weaknesses> {
+  const { after, diff } = pair;
+  return after.config.checks.sabotage && diff.length > 0 ? testChecks(pair) : { findings: [] };
 }

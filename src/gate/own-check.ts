@@ -3,7 +3,8 @@ import type { CheckEnvironment } from "../checks/play/scope.ts";
 import type { CheckResult } from "../checks/result.ts";
 import { runCheck } from "../checks/run-check.ts";
 import type { Check } from "../checks/schema.ts";
-import { checkProblem } from "../checks/suite.ts";
+import { checkProblem, partsOf } from "../checks/suite.ts";
+import { plural } from "../platform/text.ts";
 import type { Timing } from "../project/records.ts";
 import { isBuiltOnce } from "../workspace/app.ts";
 import { assertCouldRun, type Build, buildOf, withBuild } from "./builds.ts";
@@ -22,8 +23,9 @@ export const IF_ALREADY_BUILT =
 
 const TIMED_RUNS = 5;
 
-/** Rule 1: a check that passes without the change tests nothing new. */
-export async function failsBefore(id: string, check: Check, before: Build): Promise<RuleFinding> {
+/** Rule 1: a check that passes without the change tests nothing new. A reviewer's steps do not make up for that. */
+export async function failsBefore(id: string, whole: Check, before: Build): Promise<RuleFinding> {
+  const [check] = partsOf(whole);
   const { proofs, suite, runner } = before;
   let otherwise: RuleFinding = { ok: true, detail: "The app does not start there." };
   const proof = await proofs.once("fails", keyOf(check, suite), runner.signal, () =>
@@ -56,6 +58,29 @@ export async function passesTwice({
   if (failure) return reject(`It is still flaky.\n${describeFailure(failure)}`, failure.screenshot);
   rememberPass(after, feature);
   after.proofs.save();
+  return found;
+}
+
+/** Rule 2 for the journeys that are to be stored as passing. Without any, it does not apply. */
+export async function journeysPass({ candidate, after }: CommitPair): Promise<RuleFinding | undefined> {
+  const journeys = candidate.added.filter(({ passes }) => passes);
+  for (const { description, check = { steps: [] } } of journeys) {
+    const found = await passesAlone(check, after);
+    if (!found.ok) return { ...found, detail: `The journey "${description}" does not pass. ${found.detail}` };
+  }
+  return journeys.length > 0 ? { ok: true, detail: `${plural(journeys.length, "journey")}.` } : undefined;
+}
+
+/** Rule 2 for a check that no commit holds yet. It is not tried again on the same code. */
+export async function passesAlone(check: Check, build: Build): Promise<RuleFinding> {
+  const id = "The journey";
+  const own = { ...build, suite: { ...build.suite, checks: new Map([[id, check]]) } };
+  const key = keyOf(check, build.suite);
+  if (build.proofs.find("twice", key)) return { ok: true, detail: "It has passed twice on this code." };
+  const found = await runTwice(id, own);
+  if (!found.ok) return found;
+  for (const claim of ["twice", "passes"] as const) build.proofs.add(claim, key);
+  build.proofs.save();
   return found;
 }
 

@@ -5,10 +5,11 @@ import writeFileAtomic from "write-file-atomic";
 import { z } from "zod";
 import type { CheckResult } from "../checks/result.ts";
 import type { Check } from "../checks/schema.ts";
-import { expandSteps, type Suite } from "../checks/suite.ts";
+import { expandSteps, partsOf, type Suite } from "../checks/suite.ts";
 import { parseStrictJson } from "../platform/json.ts";
 import { packageVersion } from "../platform/paths.ts";
 import { unlessAborted } from "../platform/tasks.ts";
+import { strengthSchema } from "../project/records.ts";
 import type { Criteria } from "./verdict.ts";
 
 /** That something held on one tree. */
@@ -16,6 +17,7 @@ const proofSchema = z.object({
   detail: z.string().optional(),
   warning: z.string().optional(),
   flaky: z.string().optional(),
+  strength: strengthSchema.optional(),
 });
 export type Proof = z.infer<typeof proofSchema>;
 
@@ -38,15 +40,15 @@ const fileSchema = z.object({
   /** The one that was used last comes last. */
   trees: z.array(z.tuple([z.string(), z.record(z.string(), proofSchema)])),
   habits: z.array(z.tuple([z.string(), habitsSchema])),
-  times: z.object({ start_ms: z.number(), commands_ms: z.number() }),
+  times: z.object({ start_ms: z.number(), build_ms: z.number().default(0), commands_ms: z.number() }),
 });
 type Stored = z.infer<typeof fileSchema>;
 
 /**
- * Of a check: it `passes`, is `steady` over several runs, or `fails`, for rule 1.
+ * Of a check: it `passes`, or does so `twice` as rule 2 asks, is `steady` over several runs, `fails`, for rule 1, or has a `strength`.
  * Of the test commands: they `ran` on an app that started, and were all `green`.
  */
-type Claim = "passes" | "steady" | "fails" | "ran" | "green";
+type Claim = "passes" | "twice" | "steady" | "fails" | "strength" | "ran" | "green";
 
 const KEPT_TREES = 24;
 const UNTIMED_CHECK_MS = 600;
@@ -65,7 +67,11 @@ export class ProofFile {
     this.#path = join(folder, "proofs.json");
     const text = existsSync(this.#path) ? readFileSync(this.#path, "utf8") : "";
     const { trees, habits, times } = fileSchema.safeParse(parseStrictJson(text)).data ?? {};
-    [this.trees, this.habits, this.times] = [new Map(trees), new Map(habits), times ?? { start_ms: 0, commands_ms: 0 }];
+    [this.trees, this.habits, this.times] = [
+      new Map(trees),
+      new Map(habits),
+      times ?? { start_ms: 0, build_ms: 0, commands_ms: 0 },
+    ];
   }
 
   save(): void {
@@ -89,6 +95,10 @@ export class Proofs {
 
   get startMs(): number {
     return this.#all.times.start_ms;
+  }
+
+  get buildMs(): number {
+    return this.#all.times.build_ms;
   }
 
   /** `subject` is the `keyOf` a check, for the claims that are about one. */
@@ -153,15 +163,15 @@ export class Proofs {
     return total / this.#config.checks.concurrency + tests;
   }
 
-  save(startMs = this.startMs): void {
-    this.#all.times.start_ms = Math.round(startMs);
+  save(startMs = this.startMs, buildMs = this.buildMs): void {
+    Object.assign(this.#all.times, { start_ms: Math.round(startMs), build_ms: Math.round(buildMs) });
     this.#all.save();
   }
 }
 
 /** A hash of all that a check does, its flows included. */
 export function keyOf(check: Check, { flows }: Pick<Suite, "flows">): string {
-  return digest([check.fresh ?? false, expandSteps(check, flows)]);
+  return digest([check.fresh ?? false, ...partsOf(check).map((part) => expandSteps(part, flows))]);
 }
 
 function digest(value: unknown): string {

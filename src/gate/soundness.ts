@@ -21,7 +21,7 @@ const NESTED = "is a git repository, which hides its files. Delete its .git.";
 
 /** Rule 4: the commit holds nothing that must not be committed, and changes only what its author may. */
 export function isSound({ candidate, repo, after, diff, code }: CommitPair): RuleFinding {
-  const { mayChange, nested, dependencies } = candidate;
+  const { mayChange, nested, dependencies, added } = candidate;
   const { prefix } = repo;
   const protectedFiles = diff.filter((file) => {
     const path = posix.relative(`/${prefix}`, `/${file.path}`);
@@ -38,6 +38,8 @@ export function isSound({ candidate, repo, after, diff, code }: CommitPair): Rul
     ...protectedFiles.map(({ path }) => ({ path, problem: "is changed, but only lha and the user write it." })),
     ...outOfScope.map(({ path }) => ({ path, problem: `is changed, but you may change ${scope}.` })),
   ];
+  if (diff.length > 0 && added.some(({ passes }) => passes))
+    return { ok: false, detail: "A session that stores journeys may change no file, check or flow." };
   if (flaws.length === 0) return { ok: true, detail: `${plural(code.length, "file")} changed.` };
   const lines = flaws.slice(0, MOST_LISTED).map(({ path, problem }) => `- ${path} ${problem}`);
   const more = flaws.length > MOST_LISTED ? [`and ${flaws.length - MOST_LISTED} more`] : [];

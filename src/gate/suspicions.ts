@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import type { Check, Step } from "../checks/schema.ts";
-import type { Suite } from "../checks/suite.ts";
+import { partsOf, type Suite } from "../checks/suite.ts";
 import { addedLines, type FileDiff, removedLines } from "./diff.ts";
 import { isDocumentation } from "./soundness.ts";
 
@@ -53,9 +53,14 @@ export function findSuspicions({ steps, commands, code, isWebApp }: Suspect): st
   ].filter((line) => typeof line === "string");
 }
 
+export function isTest(path: string): boolean {
+  return TEST_FILE.test(path) || TEST_SETTINGS.test(path);
+}
+
 /** The stored checks whose amendments leave them with fewer assertions. */
 export function findWeakenedChecks(stored: Suite["checks"], proposed: Suite["checks"]): string[] {
-  const assertionsOf = ({ steps }: Check): number => steps.filter((step) => "expect" in step).length;
+  const assertionsOf = (check: Check): number =>
+    partsOf(check).flatMap(({ steps }) => steps.filter((step) => "expect" in step)).length;
   return [...stored].flatMap(([id, check]) => {
     const [before, after] = [assertionsOf(check), assertionsOf(proposed.get(id) ?? check)];
     return after < before ? `The amendment cuts the check of ${id} from ${before} assertions to ${after}.` : [];

@@ -1,9 +1,10 @@
 import { hash } from "node:crypto";
 import { z } from "zod";
+import { savedStepsSchema } from "../checks/schema.ts";
 import { type Config, firstConfig, parseConfig, readConfig } from "../project/config.ts";
 import type { ProjectFiles } from "../project/layout.ts";
 import { readPlan } from "../project/plan/plan.ts";
-import { type Demotion, flakeSchema, timingSchema } from "../project/records.ts";
+import { type Demotion, flakeSchema, strengthSchema, timingSchema } from "../project/records.ts";
 import type { Candidate } from "./candidate.ts";
 
 export const RULES = {
@@ -59,6 +60,11 @@ export const verdictSchema = z.object({
   complete: z.boolean(),
   amendments: z.array(z.object({ target: z.string(), reason: z.string() })),
   timing: timingSchema.optional(),
+  strength: strengthSchema.optional(),
+  /** Findings for the coder, in place of a review. The work has then neither passed nor been rejected. */
+  advice: z.array(z.string()).optional(),
+  /** Steps that the reviewer wrote, and the candidate's commit with them. It is that one which the verdict is about. */
+  extended: z.object({ steps: savedStepsSchema, commit: z.string() }).optional(),
 });
 export type Verdict = z.infer<typeof verdictSchema>;
 
@@ -77,6 +83,11 @@ export function criteriaOf(
 
 export function digestOf({ config: { app, checks, test, reviewer, copy }, passing }: Criteria): string {
   return hash("sha256", JSON.stringify([app, checks, test, reviewer, copy, passing.toSorted()])).slice(0, 16);
+}
+
+/** The candidate that a verdict is about. */
+export function asJudged(candidate: Candidate, { extended }: Verdict): Candidate {
+  return extended ? { ...candidate, commit: extended.commit } : candidate;
 }
 
 export function isComplete(rules: readonly RuleResult[]): boolean {

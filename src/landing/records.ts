@@ -1,3 +1,4 @@
+import type { Step } from "../checks/schema.ts";
 import { formatCheck } from "../checks/suite.ts";
 import { maskSecrets } from "../platform/secrets.ts";
 import { clip, oneLine, printable } from "../platform/text.ts";
@@ -18,6 +19,8 @@ export interface SessionReport {
   rejections?: number;
   /** The checks that were found flaky before or during it. */
   flaky?: Flake[];
+  /** The steps that reviewers have written for its feature. */
+  reviewerChecks?: Step[][];
   /** What no record or message may hold. */
   secrets: readonly string[];
 }
@@ -26,7 +29,9 @@ export type RecordFields = Partial<SessionRecord> & Pick<SessionRecord, "outcome
 
 /** The session's record as of now, small and free of secrets. */
 export function recordOf(session: SessionReport, records: SessionRecord[], fields: RecordFields): SessionRecord {
-  const { id, job, started, spend, rejections, flaky, secrets } = session;
+  const { id, job, started, spend, rejections, flaky, reviewerChecks, secrets } = session;
+  // Work that has passed has them in its check.
+  const isOpen = fields.outcome !== "passed" && fields.outcome !== "waiting";
   const safe = maskSecrets(fields, secrets);
   return makeRecord(records, {
     id,
@@ -42,6 +47,8 @@ export function recordOf(session: SessionReport, records: SessionRecord[], field
     rejections,
     flaky: maskSecrets(flaky?.slice(0, 50), secrets),
     steadies: isSteadying(job) || undefined,
+    at_end: (job.kind === "specialist" && job.atEnd) || undefined,
+    reviewer_checks: isOpen ? maskSecrets(reviewerChecks, secrets) : undefined,
     ...safe,
     summary: clip(safe.summary ?? "", 2000),
     lessons: safe.lessons?.slice(0, 10).map((lesson) => clip(lesson, 1000)),
@@ -75,6 +82,8 @@ export function withPasses(plan: Plan, id: string | undefined, passes: boolean):
 export interface ExtendedPlan {
   plan: Plan;
   ids: string[];
+  /** Of those, the journeys that pass. */
+  journeys: string[];
   checks: FileChanges;
 }
 
@@ -83,7 +92,7 @@ export interface ExtendedPlan {
  * since, and a feature that one depends on may have been deleted.
  */
 export function withAdditions(plan: Plan, added: Addition[]): ExtendedPlan {
-  if (added.length === 0) return { plan, ids: [], checks: {} };
+  if (added.length === 0) return { plan, ids: [], journeys: [], checks: {} };
   const ids = nextIds(plan, added.length);
   const finalIds = new Map([
     ...plan.features.map(({ id }) => [id, id] as const),
@@ -99,5 +108,7 @@ export function withAdditions(plan: Plan, added: Addition[]): ExtendedPlan {
   const checks = added.flatMap(({ check }, index) =>
     check ? [[checkPath(ids[index] as string), formatCheck(check)]] : [],
   );
-  return { plan: addFeatures(plan, features), ids, checks: Object.fromEntries(checks) };
+  const journeys = ids.filter((_, index) => added[index]?.passes);
+  const extended = journeys.reduce((rest, id) => setPasses(rest, id, true), addFeatures(plan, features));
+  return { plan: extended, ids, journeys, checks: Object.fromEntries(checks) };
 }

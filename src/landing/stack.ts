@@ -1,7 +1,14 @@
 import { posix } from "node:path";
 import type { Candidate } from "../gate/candidate.ts";
 import type { Submission } from "../gate/gate.ts";
-import { type Criteria, describeRejection, digestOf, type RuleResult, type Verdict } from "../gate/verdict.ts";
+import {
+  asJudged,
+  type Criteria,
+  describeRejection,
+  digestOf,
+  type RuleResult,
+  type Verdict,
+} from "../gate/verdict.ts";
 import { isSuitePath, STATE_PATHS, SUITE_PATHS } from "../project/layout.ts";
 import type { Repository } from "../repo/repository.ts";
 import { fingerprint, readFilesAt } from "../repo/state.ts";
@@ -69,10 +76,13 @@ export async function stackOn(
   const defer = isStackable(entry.report().job) ? "always" : undefined;
   const next = await entry.judge({ candidate: rebased, source, criteria, earlier: verdict?.rules ?? earlier, defer });
   if (!next.passed) return describeRejection(next);
-  await copyCommit(source, repository, rebased.commit);
+  const judged = asJudged(rebased, next);
+  await copyCommit(source, repository, judged.commit);
   // A review that the new criteria called for is not paid for again if the work is stacked once more.
-  verdict?.rules.push(...next.rules.filter((result) => result.rule === 5 && !verdict.rules.includes(result)));
-  return { entry, candidate: rebased, verdict: { ...next, timing: next.timing ?? verdict?.timing } };
+  if (!next.extended)
+    verdict?.rules.push(...next.rules.filter((result) => result.rule === 5 && !verdict.rules.includes(result)));
+  const kept = { timing: next.timing ?? verdict?.timing, strength: next.strength ?? verdict?.strength };
+  return { entry, candidate: judged, verdict: { ...next, ...kept } };
 }
 
 /** The candidate on top of `tip`, as a commit in `checkout`, or why it does not fit there. */

@@ -101,7 +101,10 @@ export async function buildLandings(
       parent: beneath ?? ground.tip,
       code: candidate.commit,
       withSuite: true,
-      changes: { ...added.checks, ...stateChanges(project, record, { plan, checks: feature ? [feature.id] : [] }) },
+      changes: {
+        ...added.checks,
+        ...stateChanges(project, record, { plan, checks: [feature?.id ?? [], added.journeys].flat() }),
+      },
       message: commitMessage(session, job.title, candidate.summary),
       session: id,
     });
@@ -138,6 +141,8 @@ function stateOf(
     summary: candidate.summary,
     lessons: candidate.lessons,
     added: added.ids,
+    journeys: added.journeys,
+    strength: verdict.strength,
     // The record of the session that left it waiting has them.
     amendments: waitingBranchOf(job) ? undefined : verdict.amendments,
     timing: verdict.timing,
@@ -167,7 +172,7 @@ async function park(
 
   async function build(branch: string): Promise<string> {
     const record = recordOf(session, project.records, { outcome: "waiting", ...fields, branch, waits_for });
-    const { feature, wording, started, timing } = record;
+    const { feature, wording, started, timing, strength } = record;
     recorded = await buildCommit(repository, {
       parent: tip,
       changes: { ...added.checks, ...stateChanges(project, record, { plan: added.plan }) },
@@ -181,7 +186,17 @@ async function park(
         outcome: feature ? "passed" : "done",
         summary: `Landed from ${branch}.`,
       },
-      ...{ feature, wording, started, timing, verdict: record.verdict, branch, verified, judged: verdict.candidate },
+      ...{
+        feature,
+        wording,
+        started,
+        timing,
+        strength,
+        verdict: record.verdict,
+        branch,
+        verified,
+        judged: verdict.candidate,
+      },
     });
     return buildCommit(repository, {
       parent: recorded,

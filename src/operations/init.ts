@@ -51,7 +51,8 @@ export async function withProject(
 ): Promise<SessionsResult> {
   if (hasBegunInit(options.dir) || (request && !tryFindProject(options.dir))) return initThen(options, request, work);
   const project = readProject(findProject(options.dir));
-  const needs = { dir: project.dir, needsKey: statusOf(project).queue.length > 0 };
+  const { queue, finalRound } = statusOf(project);
+  const needs = { dir: project.dir, needsKey: queue.length > 0 || finalRound !== undefined };
   return withRuntime(options, needs, async (runtime) => ({ ...(await work(runtime)), outcomes: runtime.outcomes }));
 }
 

@@ -1,8 +1,9 @@
 import { Meter } from "../agent/meter.ts";
-import { buildOf, type Runner } from "../gate/builds.ts";
+import type { Suite } from "../checks/suite.ts";
+import { type Build, buildOf, type Runner } from "../gate/builds.ts";
 import { judge, type Submission } from "../gate/gate.ts";
-import { failsBefore } from "../gate/own-check.ts";
-import { type Criteria, criteriaOf, imageOf, RULES, type RuleResult, type Verdict } from "../gate/verdict.ts";
+import { failsBefore, passesAlone } from "../gate/own-check.ts";
+import { asJudged, type Criteria, criteriaOf, imageOf, RULES, type RuleResult, type Verdict } from "../gate/verdict.ts";
 import type { SessionReport } from "../landing/records.ts";
 import type { UnfinishedCode } from "../landing/unfinished.ts";
 import { clip } from "../platform/text.ts";
@@ -16,6 +17,7 @@ import { reviewer } from "../session/reviewer.ts";
 import { Roles } from "../session/roles.ts";
 import type { Session } from "../session/session.ts";
 import { unfinishedCode } from "../session/workspace.ts";
+import { lockReviewerChecks, reviewerChecksOf } from "../tools/session/draft.ts";
 import { spendOf } from "../trace/spend.ts";
 import { Trace } from "../trace/trace.ts";
 import { copyCommit } from "../workspace/clone.ts";
@@ -65,21 +67,21 @@ export class OpenSession {
     const { settings, stop, memory, browser } = this.#runtime;
     const config = readConfig(files);
     const context = { trace, meter, stop, model: this.#runtime.model(config), contextTokens: config.context_tokens };
+    const build = async (commit: string, suite: Suite, signal: AbortSignal): Promise<Build> =>
+      buildOf(repository, commit, { runner: { ...(await this.runner(config)), signal }, config, suite });
     const gate: Session["gate"] = {
-      judge: async (candidate, call) => {
+      judge: async (candidate, call, advise) => {
         const source = workspace.work.repo;
         const criteria = criteriaOf(files, candidate, job.demoted);
         const seat = isStackable(job) && !runsAlone(config) ? this.seat : undefined;
         const defer = seat && (seat.hasCompany() ? "always" : "if_long");
-        const verdict = await this.judge({ candidate, source, criteria, defer }, call);
+        const verdict = await this.judge({ candidate, source, criteria, defer, advise }, call);
         // Now, so that work which has passed outlives its workspace.
-        if (verdict.passed) await copyCommit(source, repository, candidate.commit);
+        if (verdict.passed || verdict.advice) await copyCommit(source, repository, asJudged(candidate, verdict).commit);
         return verdict;
       },
-      failsOn: async (commit, check, suite, signal) => {
-        const runner = { ...(await this.runner(config)), signal };
-        return failsBefore("new", check, await buildOf(repository, commit, { runner, config, suite }));
-      },
+      failsOn: async (commit, check, suite, signal) => failsBefore("new", check, await build(commit, suite, signal)),
+      passesOn: async (commit, check, suite, signal) => passesAlone(check, await build(commit, suite, signal)),
     };
     const roles = new Roles(files, config, settings.model);
     return { repository, files, config, roles, checkout: workspace.work, context, memory, browser, gate };
@@ -93,11 +95,18 @@ export class OpenSession {
       this.meter.offTheClock(() => judge(submission, runner, review, onRule));
     const verdict = await (quiet ? run() : this.traced(run));
     if (verdict.complete) this.#runtime.verified.add(verdict.candidate);
+    const { feature } = submission.candidate;
+    if (verdict.extended && feature !== undefined) {
+      lockReviewerChecks(this.trace, feature, [verdict.extended.steps]);
+      await copyCommit(runner.workspace.gate.repo, submission.source, verdict.extended.commit);
+    }
     return verdict;
   }
 
   /** Writes a run of the gate into the trace, and warns of what it has found unguarded. */
-  async traced<T extends { passed: boolean }>(run: (onRule: (result: RuleResult) => void) => Promise<T>): Promise<T> {
+  async traced<T extends Pick<Verdict, "passed" | "strength" | "advice">>(
+    run: (onRule: (result: RuleResult) => void) => Promise<T>,
+  ): Promise<T> {
     const { trace, job } = this;
     const start = performance.now();
     trace.emit({ type: "gate_started" });
@@ -123,7 +132,8 @@ export class OpenSession {
       if (news.length > 0) trace.save(FLAKY, [...seen, ...news]);
       for (const { feature } of news) trace.emit({ type: "warning", message: `The check of ${feature} is flaky.` });
     });
-    trace.emit({ type: "gate_finished", ok: result.passed, ms: Math.round(performance.now() - start) });
+    const { passed: ok, strength, advice } = result;
+    trace.emit({ type: "gate_finished", ok, ms: Math.round(performance.now() - start), strength, advice });
     return result;
   }
 
@@ -132,7 +142,8 @@ export class OpenSession {
     const started = new Date(trace.events[0]?.t ?? Date.now()).toISOString();
     const flaky = [...(("flaky" in job && job.flaky) || []), ...(trace.saved(FLAKY) ?? [])];
     const rejections = trace.saved(REJECTED)?.length;
-    return { id: trace.session, job, started, spend: spendOf(trace.events), rejections, flaky, secrets: this.#secrets };
+    const found = { rejections, flaky, reviewerChecks: reviewerChecksOf(trace) };
+    return { id: trace.session, job, started, spend: spendOf(trace.events), ...found, secrets: this.#secrets };
   };
 
   readonly code: UnfinishedCode = async () => {

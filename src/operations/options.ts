@@ -57,6 +57,8 @@ export interface VerifyOptions extends ProjectOptions {
   junit?: string;
   /** Replays only this slice of the chosen features. */
   shard?: Shard;
+  /** Also tries each check that passes against sabotage, and adds `strength` to its result. */
+  strength?: boolean;
 }
 
 export interface SessionsResult {

@@ -10,19 +10,21 @@ const WITHHELD = "With --review, lha lands no waiting work. Read its branch and 
 
 /** How a command that ran out of work, or met a limit, leaves the project, and the exit code of `run` for that. */
 export function standingOf(status: Status, review = false): { exitCode: ExitCode; message: string } {
-  const { needsPerson, stopped, queue, complete, waiting } = status;
-  const isStuck = stopped !== undefined || queue.length === 0;
-  const exitCode = complete && needsPerson.length === 0 ? Exit.done : isStuck ? Exit.needsPerson : Exit.failed;
+  const { needsPerson, stopped, queue, complete, waiting, finalRound } = status;
+  const isStuck = stopped !== undefined || (queue.length === 0 && !finalRound);
+  const exitCode =
+    complete && !finalRound && needsPerson.length === 0 ? Exit.done : isStuck ? Exit.needsPerson : Exit.failed;
   const withheld = review && waiting.some(({ waits_for }) => waits_for === "edits");
   return { exitCode, message: describeStanding(status) + (withheld ? `\n${WITHHELD}` : "") };
 }
 
 function describeStanding(status: Status): string {
-  const { counts, features, spend, complete, needsPerson, queue, stopped } = status;
+  const { counts, features, spend, complete, needsPerson, queue, stopped, finalRound } = status;
   const flaky = flakesOf(status).map(({ feature }) => feature);
   const tally = `${counts.passing} of ${plural(features.length, "feature")} pass`;
-  const next = queue.length > 0 && !stopped ? [`Next is ${oneLine(queue[0]?.id ?? "")}. To go on: lha run`] : [];
-  const isDone = complete && flaky.length === 0;
+  const due = queue[0]?.id ?? (finalRound && `the ${finalRound}'s round`);
+  const next = due && !stopped ? [`Next is ${oneLine(due)}. To go on: lha run`] : [];
+  const isDone = complete && !finalRound && flaky.length === 0;
   return [
     `${isDone ? `Nothing is left to do: ${tally}` : `${tally} (${describeCounts(counts)})`}. Spent ${describeCost(spend)}.`,
     ...(flaky.length > 0 ? [`${plural(flaky.length, "flaky check")}: ${oneLine(flaky.join(", "))}`] : []),

@@ -15,9 +15,9 @@ export function readFacts(dir: string, settings: Settings) {
   const { name, config, records } = project;
   const warning = memoryWarning(dir, settings, records);
   const status = statusOf(project);
-  const { features, counts, sessions, complete, stopped, needsPerson } = status;
+  const { features, counts, sessions, complete, finalRound, stopped, needsPerson } = status;
   return {
-    ...{ name, limits: config.limits, counts, sessions, complete, stopped, needsPerson },
+    ...{ name, limits: config.limits, counts, sessions, complete, finalRound, stopped, needsPerson },
     flakes: flakesOf(status),
     categories: categoriesOf(features),
     estimate: estimateRemaining(project, status),

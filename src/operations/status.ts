@@ -55,6 +55,7 @@ export function statusJson(report: StatusReport) {
     next: report.next?.id ?? null,
     name: report.name,
     complete: report.complete,
+    at_end: report.finalRound ?? null,
     stopped: report.stopped ?? null,
     flaky: report.flakes.map(({ feature }) => feature),
     needs_person: report.needsPerson,

@@ -1,10 +1,11 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Browser } from "../checks/browser.ts";
-import { replayChecks } from "../checks/replay.ts";
+import { type ReplayEnvironment, replayChecks } from "../checks/replay.ts";
 import type { CheckResult } from "../checks/result.ts";
 import { needsBrowser } from "../checks/run-check.ts";
 import type { Check } from "../checks/schema.ts";
+import { sabotage, strengthOf } from "../checks/strength.ts";
 import { readSuite, type Suite } from "../checks/suite.ts";
 import { LhaError, messageOf } from "../platform/errors.ts";
 import { maskSecrets } from "../platform/secrets.ts";
@@ -13,6 +14,7 @@ import { oneLine } from "../platform/text.ts";
 import { timeStamp } from "../platform/time.ts";
 import { FILES, fileNameOf } from "../project/layout.ts";
 import { findProject, type Project, readProject } from "../project/project.ts";
+import type { Strength } from "../project/records.ts";
 import { type FeatureStatus, statusOf } from "../project/state.ts";
 import type { Notify } from "../trace/events.ts";
 import { outsideSession } from "../trace/notices.ts";
@@ -24,11 +26,14 @@ import type { VerifyOptions, WithEnv } from "./options.ts";
 import { type Shard, sliceOf } from "./shard.ts";
 
 const KEPT_RUNS = 5;
+const MOST_MUTANTS = 50;
 
 interface ReplayContext {
   settings: Settings;
   notify: Notify;
   signal?: AbortSignal;
+  /** Also tries each check that passes against sabotage. */
+  strength?: boolean;
 }
 
 export interface FeatureResult extends Omit<CheckResult, "screenshot" | "looks" | "user" | "retried" | "touched"> {
@@ -36,6 +41,8 @@ export interface FeatureResult extends Omit<CheckResult, "screenshot" | "looks" 
   category: string;
   /** The path of a PNG that shows the failure. */
   screenshot?: string;
+  /** If it was asked for, and the check passes. */
+  strength?: Strength;
 }
 
 export interface Verification {
@@ -55,6 +62,7 @@ type ReplayResult = Omit<FeatureResult, "description" | "category">;
 export async function verify({
   ids = [],
   shard,
+  strength,
   env,
   signal,
   onEvent,
@@ -65,6 +73,7 @@ export async function verify({
     settings: readSettings(env, dir),
     notify: (event) => onEvent?.(outsideSession(event)),
     signal,
+    strength,
   };
   const project = readProject(dir);
   const suite = readSuite(dir);
@@ -114,7 +123,7 @@ function unchecked({ id, passes }: FeatureStatus): ReplayResult {
 export async function replayWorkingTree(
   project: Pick<Project, "dir" | "config">,
   suite: Suite,
-  { settings, notify, signal }: ReplayContext,
+  { settings, notify, signal, strength }: ReplayContext,
 ): Promise<Map<string, ReplayResult>> {
   const { dir, config } = project;
   if (!isBuiltOnce(config.app) && !existsSync(join(dir, FILES.init))) {
@@ -147,18 +156,38 @@ export async function replayWorkingTree(
     const onResult = (): void => notify({ type: "progress", label: "Checks", done: ++done, total: suite.checks.size });
     const environment = { browser, pool, flows: suite.flows, timeoutMs: config.checks.timeout_ms, signal };
     const results = await replayChecks(suite.checks, environment, { concurrency: config.checks.concurrency, onResult });
+    const passed = results.filter(({ result }) => result === "pass").map(({ id }) => id);
+    const strengths = await measureStrengths(strength ? passed : [], suite, environment, notify);
     signal?.throwIfAborted();
     const screenshots = new ScreenshotFolder(dir, notify);
     const known = [...settings.secrets, ...secrets];
     return new Map(
       results.map(({ screenshot, looks: _looks, user: _user, retried: _retried, touched: _touched, ...result }) => [
         result.id,
-        { ...maskSecrets(result, known), screenshot: screenshot && screenshots.save(result.id, screenshot) },
+        {
+          ...maskSecrets(result, known),
+          screenshot: screenshot && screenshots.save(result.id, screenshot),
+          strength: strengths.get(result.id),
+        },
       ]),
     );
   } finally {
     await Promise.all([pool?.close(), browser.close()]).finally(release);
   }
+}
+
+async function measureStrengths(
+  ids: readonly string[],
+  { checks }: Suite,
+  environment: ReplayEnvironment,
+  notify: Notify,
+): Promise<Map<string, Strength>> {
+  const strengths = new Map<string, Strength>();
+  for (const [id, check] of [...checks].filter(([id]) => ids.includes(id))) {
+    strengths.set(id, strengthOf(await sabotage(check, environment, MOST_MUTANTS)));
+    notify({ type: "progress", label: "Sabotage", done: strengths.size, total: ids.length });
+  }
+  return strengths;
 }
 
 /** Where one `lha verify` keeps the screenshots of its failures. It is made for the first of them. */

@@ -26,6 +26,8 @@ const limits = z.strictObject({
   rejections: whole.default(4),
   /** Features blocked in a row that stop the project. */
   blocked_in_a_row: whole.default(3),
+  /** Sessions of each `at_end` specialist. `lha add` starts the count again. */
+  end_rounds: whole.default(3),
   /** How long a failing model service is retried before the session is paused. */
   outage_minutes: amount.default(10),
   subagents: whole.default(12),
@@ -118,6 +120,8 @@ const configSchema = z.strictObject({
         effort: z.enum(["low", "medium", "high", "xhigh", "max"]).optional(),
         /** Runs this specialist after every so many landed features. */
         every: whole.optional(),
+        /** Runs this specialist when the plan is first complete, and again until it adds no failing feature. */
+        at_end: z.boolean().optional(),
       }),
     )
     .default({}),
@@ -149,6 +153,10 @@ const configSchema = z.strictObject({
       instances: whole.optional(),
       /** A replay that is expected to take longer runs beside the reviewer and the next session. */
       long_replay_seconds: z.number().nonnegative().default(5),
+      /** Whether the gate tries a new check against sabotage. */
+      sabotage: z.boolean().default(true),
+      /** Sabotage puts back changed files if a build and a start take less. By default 0 with `app.build`, else 5. */
+      rebuild_seconds: z.number().nonnegative().optional(),
     })
     .prefault({}),
   /** Commands that must keep passing, such as `npm test`. */
@@ -186,11 +194,18 @@ export function readStatedLimits(files: ProjectFiles): Partial<Config["limits"]>
 /** The text of the config of a new project. Whatever the user has set already wins, and their comments stay. */
 export function firstConfig(files: ProjectFiles, name: string, settings: { app?: unknown; test?: unknown }): string {
   let text = configText(files) ?? formatJson({ format: CONFIG_FORMAT, name });
-  const own = parseJson({ name: FILES.config, text }) as object;
-  for (const key of ["app", "test"] as const) {
-    if (settings[key] === undefined || key in own) continue;
-    const formattingOptions = { insertSpaces: true, tabSize: 2 };
-    text = applyEdits(text, modify(text, [key], settings[key], { formattingOptions }));
+  const wanted: [path: string[], value: unknown][] = [
+    [["app"], settings.app],
+    [["test"], settings.test],
+    // Stricter than the defaults, which leave an older project as it was.
+    [["roles", "tester", "at_end"], true],
+    [["checks", "rebuild_seconds"], 5],
+  ];
+  const own = parseJson({ name: FILES.config, text });
+  for (const [path, value] of wanted) {
+    const stated = path.reduce((part, key) => Object(part)[key], own);
+    if (value === undefined || stated !== undefined) continue;
+    text = applyEdits(text, modify(text, path, value, { formattingOptions: { insertSpaces: true, tabSize: 2 } }));
   }
   return text;
 }

@@ -48,6 +48,8 @@ export interface Status {
   needsPerson: string[];
   /** Every feature is passing or skipped. */
   complete: boolean;
+  /** The `at_end` specialist that is still to look at the complete plan. */
+  finalRound: string | undefined;
 }
 
 /** Derives every state and count from the plan, the stored checks and the records. Nothing else is kept. */
@@ -69,7 +71,23 @@ export function statusOf(project: Project): Status {
     stopped,
     needsPerson: describeNeeds(features, stopped, otherWaits),
     complete,
+    finalRound: complete ? dueAtEnd(project) : undefined,
   };
+}
+
+/** A specialist is due until one of its rounds adds nothing to build, or it has had them all since the plan was made or extended. */
+function dueAtEnd({ config, records }: Project): string | undefined {
+  const planned = records.findLastIndex(
+    ({ kind, outcome }) => (kind === "init" || kind === "add") && outcome === "done",
+  );
+  return Object.entries(config.roles).find(([name, { at_end }]) => {
+    if (!at_end) return false;
+    const rounds = records
+      .slice(planned + 1)
+      .filter((one) => one.at_end && one.role === name && one.outcome !== "interrupted");
+    const { outcome = "failed", added = [], journeys = [] } = rounds.at(-1) ?? {};
+    return rounds.length < config.limits.end_rounds && (outcome === "failed" || added.length > journeys.length);
+  })?.[0];
 }
 
 export function countStates(features: readonly FeatureStatus[]): Status["counts"] {

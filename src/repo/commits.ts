@@ -1,12 +1,12 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { Change } from "../platform/git.ts";
-import { commitTree, git, type Repo } from "../platform/git.ts";
+import { type Change, commitTree, git, type ProjectRepo, type Repo } from "../platform/git.ts";
 import { SESSION_TRAILER } from "../platform/git-log.ts";
 import { FILES, type FileChanges, isSuitePath, STATE_PATHS } from "../project/layout.ts";
 import type { Repository } from "./repository.ts";
 import { withScratch } from "./repository.ts";
-import { atRoot, listTree, terminated, updateIndex } from "./trees.ts";
+import { atRoot, listTree, MODES, terminated, updateIndex } from "./trees.ts";
 
 export interface NewCommit {
   parent: string | undefined;
@@ -39,6 +39,28 @@ export function commitFiles(
   return commitIndex(repository, { parent, start: parent, message: `${message}\n` }, async (repo) => {
     await git(repo, ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], { input: terminated(paths) });
   });
+}
+
+/** A commit in one of lha's own clones, like `commit` but for these files, by their paths from the root. */
+export async function reviseCommit(
+  clone: ProjectRepo,
+  commit: string,
+  files: readonly (Change | { path: string; text: string })[],
+): Promise<string> {
+  const index = join(clone.root, ".git", `index-${randomUUID()}`);
+  const repo = atRoot(clone, index);
+  const changeOf = async ({ path, text }: { path: string; text: string }): Promise<Change> => {
+    const id = await git(repo, ["hash-object", "-w", "--stdin"], { input: text });
+    return { path, after: { mode: MODES.file, id } };
+  };
+  try {
+    await git(repo, ["read-tree", commit]);
+    await updateIndex(repo, await Promise.all(files.map((file) => ("text" in file ? changeOf(file) : file))));
+    const parents = (await git(repo, ["rev-parse", `${commit}^@`])).split("\n").filter(Boolean);
+    return await commitTree(repo, await git(repo, ["write-tree"]), parents, "A revised candidate\n");
+  } finally {
+    rmSync(index, { force: true });
+  }
 }
 
 /** Commits a private index, which starts as the commit `start` and is then changed by `edit`. */

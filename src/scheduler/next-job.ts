@@ -1,3 +1,4 @@
+import { parseSteps, type Step } from "../checks/schema.ts";
 import { Exit, LhaError } from "../platform/errors.ts";
 import { oneLine } from "../platform/text.ts";
 import { wordingOf } from "../project/plan/edit.ts";
@@ -62,7 +63,7 @@ type Placement = Omit<Extract<Job, { kind: "startup" }>, "kind" | "title" | "rol
 /** Repairs first, then a specialist that is due, then the first feature that is ready. */
 function chooseJob(
   project: Project,
-  { features, queue }: Status,
+  { features, queue, finalRound }: Status,
   { startFailure, evidence, demoted, flaky = [] }: Bearings,
   request: JobRequest & { isFree(feature: FeatureStatus): boolean },
   place: Placement,
@@ -79,9 +80,12 @@ function chooseJob(
   );
   const isRepair = feature !== undefined && (feature.demoted || evidence.has(feature.id));
   const flake = isRepair ? undefined : (feature?.flaky ?? flaky.find((one) => one.feature === feature?.id));
-  const role = request.specialist ?? (isRepair || flake || request.feature ? undefined : dueSpecialist(project));
-  if (role)
-    return { ...place, kind: "specialist", title: `Specialist: ${readSpecialist(project.files, role).name}`, role };
+  const role =
+    request.specialist ?? (isRepair || flake || request.feature ? undefined : (finalRound ?? dueSpecialist(project)));
+  if (role) {
+    const title = `Specialist: ${readSpecialist(project.files, role).name}`;
+    return { ...place, kind: "specialist", title, role, ...(role === finalRound && { atEnd: true }) };
+  }
   if (!feature) return undefined;
   if (flake) {
     const repair = { feature: { ...assign(feature), locked: true }, trouble: flake.evidence, steadies: true };
@@ -112,7 +116,16 @@ function assign(feature: FeatureStatus): Assignment {
   const claimed = feature.state === "claimed";
   const reopenedByPerson = claimed || feature.history.some(({ outcome }) => outcome === "passed");
   const text = { id, title, category, description, steps, passes, depends_on };
-  return { ...text, wording: wordingOf(feature), claimed, locked: !reopenedByPerson, depth, brokenBy: [] };
+  const wording = wordingOf(feature);
+  const reviewerChecks = unmetReviewerChecks(feature.history, wording);
+  return { ...text, wording, claimed, locked: !reopenedByPerson, depth, brokenBy: [], reviewerChecks };
+}
+
+/** What reviewers wrote for this wording, in attempts that did not land. A person may have edited the record since. */
+function unmetReviewerChecks(history: readonly SessionRecord[], wording: string): Step[][] | undefined {
+  const last = history.findLast(({ outcome, reviewer_checks }) => outcome === "passed" || reviewer_checks);
+  if (last?.wording !== wording) return undefined;
+  return last.reviewer_checks?.map(parseSteps).flatMap((parsed) => ("steps" in parsed ? [parsed.steps] : []));
 }
 
 function titleOf({ id, description }: FeatureStatus): string {

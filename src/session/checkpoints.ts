@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { candidateSchema } from "../gate/candidate.ts";
 import { plural } from "../platform/text.ts";
 import { flakeSchema } from "../project/records.ts";
 import type { TraceEvent } from "../trace/events.ts";
@@ -30,6 +31,14 @@ export function countRejection(trace: Trace, id: string, most: number): { isLast
   return left > 0
     ? { isLast: false, text: `You may submit ${plural(left, "more time")}.` }
     : { isLast: true, text: `The gate rejected the work ${plural(rejected.size, "time")}.` };
+}
+
+/** The `submit` call that got advice, which is given once. `pending` is its work, until the gate has seen that or later work. */
+export const ADVISED = { key: "advised", schema: z.object({ call: z.string(), pending: candidateSchema.optional() }) };
+
+export function settleAdvice(trace: Trace): void {
+  const advised = trace.saved(ADVISED);
+  if (advised?.pending) trace.save(ADVISED, { call: advised.call });
 }
 
 /** The checks that the gate has found flaky. */

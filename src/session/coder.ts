@@ -1,15 +1,15 @@
 import type { Agent } from "../agent/agent.ts";
 import { Subagents } from "../agent/subagents.ts";
-import type { ToolResult } from "../agent/tool.ts";
+import type { Check } from "../checks/schema.ts";
 import { formatCheck } from "../checks/suite.ts";
 import { type Candidate, makeCandidate } from "../gate/candidate.ts";
 import { timeCheck } from "../gate/own-check.ts";
 import { isDocumentation } from "../gate/soundness.ts";
-import { describeRejection, imageOf } from "../gate/verdict.ts";
+import type { RuleFinding } from "../gate/verdict.ts";
 import { clip } from "../platform/text.ts";
 import { STATE_PATHS } from "../project/layout.ts";
 import { readPlan } from "../project/plan/plan.ts";
-import { addFeaturesTool } from "../tools/session/add-features.ts";
+import { addFeaturesTool, addJourneyTool } from "../tools/session/add-features.ts";
 import type { Draft } from "../tools/session/draft.ts";
 import {
   type Asked,
@@ -25,11 +25,11 @@ import { amendCheckTool, planTool, setCheckTool, setFlowTool, timeCheckTool } fr
 import { subagentTools } from "../tools/subagents.ts";
 import { runsAlone } from "../workspace/pool.ts";
 import { describeTask, writeWorkBrief } from "./brief/work-brief.ts";
-import { countRejection } from "./checkpoints.ts";
 import { EarlyCheck } from "./early-check.ts";
 import { featureOf, isSteadying, type WorkJob } from "./job.ts";
 import { type Role, subagentsOf, toolsOf } from "./roles.ts";
-import { type Failed, type Offer, offerOf, type Session } from "./session.ts";
+import type { Failed, Offer, Session } from "./session.ts";
+import { submit } from "./submit.ts";
 import { openTools } from "./workspace.ts";
 
 export type Ending = Offer | Failed | GaveUp | Split | Asked;
@@ -54,16 +54,22 @@ export async function withCoder<T>(
       : undefined;
 
   async function snapshot(handover: Handover): Promise<Candidate> {
-    const { alreadyBuilt, reasons, added, timed } = draft.proposals;
+    const { alreadyBuilt, reasons, added, timed, reviewed } = draft.proposals;
     const firstPassing = () =>
       readPlan(files).features.find(({ id, passes }) => passes && draft.stored.checks.has(id))?.id;
     return makeCandidate({
       ...(await checkout.snapshot(base, STATE_PATHS, draft.files)),
       ...{ ...handover, base, reasons, added, kind: job.kind, feature: feature?.id, mayChange: role.changes },
       steadies: isSteadying(job),
+      reviewerChecks: reviewed?.lists,
       alreadyBuilt: alreadyBuilt || feature?.claimed,
       timed: role.tools.includes("time_check") ? (timed ?? firstPassing()) : undefined,
     });
+  }
+
+  async function tryOnBase(rule: "failsOn" | "passesOn", check: Check): Promise<RuleFinding> {
+    await app.close();
+    return context.meter.offTheClock(() => gate[rule](base, check, draft.stored, context.stop.now));
   }
 
   const tools = toolsOf<Ending>(role, toolbox, {
@@ -89,13 +95,11 @@ export async function withCoder<T>(
       addFeaturesTool(draft, {
         plan: readPlan(files),
         async assertFails(check) {
-          await app.close();
-          const { ok, detail } = await context.meter.offTheClock(() =>
-            gate.failsOn(base, check, draft.stored, context.stop.now),
-          );
+          const { ok, detail } = await tryOnBase("failsOn", check);
           if (!ok) throw new Error(`Nothing was added: a check must be seen to fail. ${detail}`);
         },
       }),
+    add_journey: () => addJourneyTool(draft, readPlan(files), tryOnBase),
     time_check: () =>
       timeCheckTool(draft, async (id, check) => {
         const start = await app.start({ signal: context.stop.now });
@@ -119,25 +123,6 @@ export async function withCoder<T>(
     await subagents.close();
     await close();
   }
-}
-
-/** The result of `submit`: the end of the work, or a rejection with its evidence. */
-async function submit(
-  candidate: Candidate,
-  call: string,
-  { gate, context: { trace }, config }: Pick<Session, "gate" | "context" | "config">,
-): Promise<ToolResult<Offer | Failed>> {
-  const verdict = await gate.judge(candidate, call);
-  const accepted = verdict.deferred ? "So far, so good. The old checks are replayed next." : "The gate is passed.";
-  if (verdict.passed) return { text: accepted, value: offerOf(candidate, verdict) };
-
-  const { isLast, text } = countRejection(trace, call, config.limits.rejections);
-  return {
-    error: true,
-    text: `Rejected. ${describeRejection(verdict)}\n\n${text}`,
-    images: verdict.rules.at(-1)?.screenshots?.map(imageOf),
-    value: isLast ? { kind: "failed", reason: text } : undefined,
-  };
 }
 
 /** Plan, then the check, then the code: says which of the first two is still to come. */

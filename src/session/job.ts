@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { savedStepsSchema } from "../checks/schema.ts";
 import { demotionSchema, flakeSchema, type SessionRecord } from "../project/records.ts";
 
 /** A feature as it stood when the session began. */
@@ -18,6 +19,8 @@ const assignmentSchema = z.object({
   depth: z.number(),
   /** Of a repair: the commits that people made since the feature last passed. */
   brokenBy: z.array(z.string()),
+  /** The steps that reviewers wrote for it in earlier attempts. */
+  reviewerChecks: z.array(savedStepsSchema).optional(),
 });
 export type Assignment = z.infer<typeof assignmentSchema>;
 
@@ -62,7 +65,8 @@ export const jobSchema = z.discriminatedUnion("kind", [
   /** With `steadies`, the feature passes, but its check is flaky. */
   work.extend({ kind: z.literal("repair"), feature: assignmentSchema, steadies: z.boolean().optional() }),
   work.extend({ kind: z.literal("startup") }),
-  work.extend({ kind: z.literal("specialist") }),
+  /** With `atEnd`, it is due because the plan is complete. */
+  work.extend({ kind: z.literal("specialist"), atEnd: z.boolean().optional() }),
   planning.extend({ kind: z.literal("init") }),
   planning.extend({ kind: z.literal("add") }),
 ]);

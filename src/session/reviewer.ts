@@ -1,11 +1,13 @@
 import { runAgent } from "../agent/agent.ts";
-import type { Review } from "../gate/gate.ts";
+import type { Step } from "../checks/schema.ts";
+import type { Evidence, Review } from "../gate/review.ts";
 import { verdictTool } from "../tools/session/endings.ts";
+import { toCheck } from "../tools/session/proposals.ts";
 import { Toolbox } from "../tools/toolbox.ts";
 import type { Trace } from "../trace/trace.ts";
 import { writeReviewBrief } from "./brief/review-brief.ts";
 import { REVIEWS } from "./checkpoints.ts";
-import type { Job } from "./job.ts";
+import { featureOf, type Job } from "./job.ts";
 import { roleFault, toolsOf, writes } from "./roles.ts";
 import type { Session } from "./session.ts";
 
@@ -30,7 +32,7 @@ export function reviewer(
         ...roles.agentOf(role),
         id,
         parent: "main",
-        tools: toolsOf(role, toolbox, { verdict: () => verdictTool }),
+        tools: toolsOf(role, toolbox, { verdict: () => verdictTool((steps) => readSteps(steps, job, evidence)) }),
         brief: async () => brief,
         finishWith: "Call verdict.",
       },
@@ -47,9 +49,18 @@ export function reviewer(
         throw error;
       })
       .finally(() => toolbox.close());
-    if (outcome.kind === "done") return { ok: outcome.value.approve === true, detail: outcome.value.reason };
+    if (outcome.kind === "done") {
+      const { approve, reason, check } = outcome.value;
+      return { ok: approve === true, detail: reason, steps: check };
+    }
     return { ok: false, detail: `The reviewer gave no verdict. ${outcome.kind === "failed" ? outcome.reason : ""}` };
   };
+}
+
+function readSteps(steps: unknown, job: Job, { after }: Evidence): Step[] {
+  const feature = featureOf(job);
+  if (!feature) throw new Error("This work has no feature to keep a check with. Give your verdict without one.");
+  return toCheck({ steps }, after.suite.flows, feature.steps).steps;
 }
 
 /** A resumed `submit` finds its reviewer's conversation again, but only if the files are still the same. */

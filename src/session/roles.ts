@@ -38,7 +38,7 @@ const CORE_ROLES = "initializer extender coder reviewer explorer planner second-
 /** The name by which the coder asks for a subagent, and the role that answers. */
 const SUBAGENT_ROLES = { explorer: "explorer", planner: "planner", reviewer: "second-reader", executor: "executor" };
 const WRITING = ["writes", "write_file", "edit_file", "bash"];
-const SPEAKS_CHECKS = ["uses_app", "browser", "set_check", "amend_check", "add_faults"];
+const SPEAKS_CHECKS = ["uses_app", "browser", "set_check", "amend_check", "add_faults", "add_journey"];
 
 /** A project's roles, with the models that the user has chosen for them. */
 export class Roles {

@@ -4,7 +4,7 @@ import type { Browser } from "../checks/browser.ts";
 import type { Check } from "../checks/schema.ts";
 import type { Suite } from "../checks/suite.ts";
 import { type Candidate, candidateSchema } from "../gate/candidate.ts";
-import { type RuleFinding, ruleResultSchema, type Verdict, verdictSchema } from "../gate/verdict.ts";
+import { asJudged, type RuleFinding, ruleResultSchema, type Verdict, verdictSchema } from "../gate/verdict.ts";
 import type { Memory } from "../memory/memory.ts";
 import type { ProjectRepo } from "../platform/git.ts";
 import type { Config } from "../project/config.ts";
@@ -30,10 +30,12 @@ export interface Session {
 
 /** How a session reaches the gate. */
 export interface GateClient {
-  /** `call` is the id of the tool call that asks. */
-  judge(candidate: Candidate, call: string): Promise<Verdict>;
+  /** `call` is the id of the tool call that asks. With `advise`, findings come back in place of a review. */
+  judge(candidate: Candidate, call: string, advise?: boolean): Promise<Verdict>;
   /** Rule 1 alone. */
   failsOn(base: string, check: Check, suite: Suite, signal: AbortSignal): Promise<RuleFinding>;
+  /** Rule 2 alone. */
+  passesOn(base: string, check: Check, suite: Suite, signal: AbortSignal): Promise<RuleFinding>;
 }
 
 /** Work that the gate has passed. Without a `verdict` it must be judged again, but for the rules in `earlier`. */
@@ -55,5 +57,5 @@ export type Failed = z.infer<typeof failedSchema>;
 /** For the trace, which has the screenshots already. */
 export function offerOf(candidate: Candidate, verdict: Verdict): Offer {
   const rules = verdict.rules.map(({ screenshots: _saved, ...result }) => result);
-  return { kind: "offered", candidate, verdict: { ...verdict, rules } };
+  return { kind: "offered", candidate: asJudged(candidate, verdict), verdict: { ...verdict, rules } };
 }

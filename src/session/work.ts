@@ -4,13 +4,14 @@ import { readSuite } from "../checks/suite.ts";
 import { clip } from "../platform/text.ts";
 import { SUITE_PATHS } from "../project/layout.ts";
 import { readFilesAt } from "../repo/state.ts";
-import { Draft } from "../tools/session/draft.ts";
+import { Draft, lockReviewerChecks } from "../tools/session/draft.ts";
 import { partSchema } from "../tools/session/endings.ts";
 import { parseSaved } from "../trace/read.ts";
 import { type Ending, withCoder } from "./coder.ts";
 import { offerFromFormat1, passedInFormat1 } from "./format-1.ts";
-import type { WorkJob } from "./job.ts";
+import { featureOf, type WorkJob } from "./job.ts";
 import { type Failed, failedSchema, type Offer, offerSchema, type Session } from "./session.ts";
+import { submitAdvised } from "./submit.ts";
 import { baseOf, prepareWorkspace } from "./workspace.ts";
 
 const REFLECT =
@@ -40,9 +41,13 @@ export async function work(job: WorkJob, session: Session): Promise<WorkResult> 
   await prepareWorkspace(job, session);
   // From the commit, since the model can change the workspace's copy of the checks.
   const draft = new Draft(trace, readSuite(await readFilesAt(repository, base, SUITE_PATHS)));
+  const { id, reviewerChecks } = featureOf(job) ?? {};
+  if (id && reviewerChecks && !draft.proposals.reviewed) lockReviewerChecks(trace, id, reviewerChecks);
 
   return withCoder(job, session, { base, draft }, async (agent) => {
     const outcome = await runAgent(agent, context);
+    const advised = outcome.kind === "done" ? undefined : await submitAdvised(session);
+    if (advised) return advised;
     if (outcome.kind === "said") return reflect(agent, session, "The model stopped without submitting.");
     const ending = outcome.kind === "done" ? parseSaved(trace.session, ENDING, outcome.value) : outcome;
     if (ending.kind === "failed") return reflect(agent, session, ending.reason);

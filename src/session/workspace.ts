@@ -12,7 +12,7 @@ import type { Trace } from "../trace/trace.ts";
 import { App } from "../workspace/app.ts";
 import type { Checkout } from "../workspace/checkout.ts";
 import type { Snapshot } from "../workspace/snapshot.ts";
-import { START } from "./checkpoints.ts";
+import { START, settleAdvice } from "./checkpoints.ts";
 import type { Job } from "./job.ts";
 import type { Session } from "./session.ts";
 
@@ -70,6 +70,7 @@ export function handBack(
   images: Uint8Array[] = [],
 ): void {
   trace.save(START, { base: tip, carried: commit });
+  settleAdvice(trace);
   tell(
     trace,
     rejected

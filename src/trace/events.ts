@@ -115,7 +115,8 @@ type GateEvent =
   | { type: "gate_started" }
   /** `screenshots` are names of images beside the trace. */
   | { type: "gate_rule"; rule: number; name: string; ok: boolean; detail: string; ms: number; screenshots?: string[] }
-  | { type: "gate_finished"; ok: boolean; ms: number };
+  /** With `advice`, the work went back to its coder unreviewed, and was not rejected. */
+  | { type: "gate_finished"; ok: boolean; ms: number; strength?: { tried: number; caught: number }; advice?: string[] };
 
 type NoticeEvent =
   | { type: "phase"; name: string }

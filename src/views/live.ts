@@ -171,6 +171,11 @@ function describe(event: TraceEvent, activity: Activity, c: Colors): string | un
         ? `  gate ${c.green("✓")} ${rule}`
         : `  gate ${c.red("✗")} ${rule}: ${oneLine(event.detail, 240)}`;
     }
+    case "gate_finished":
+      return (
+        event.advice &&
+        `  gate ${c.yellow("!")} ${plural(event.advice.length, "finding")} for the coder: ${oneLine(event.advice.join(" "), 240)}`
+      );
     default:
       return undefined;
   }

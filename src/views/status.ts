@@ -99,7 +99,9 @@ function describeUnfinished({ kind, feature, title, running, reason, spend }: Un
   return `${what} was interrupted after ${soFar}${why}. Resume it with: lha ${kind === "init" || kind === "add" ? kind : "code"}`;
 }
 
-function nextLines({ complete, counts, queue, next, unfinished }: StatusReport): string[] {
+function nextLines({ complete, finalRound, counts, queue, next, unfinished }: StatusReport): string[] {
+  if (finalRound && !next)
+    return [`The plan is complete, so the ${oneLine(finalRound, 40)} goes over it.`, "Start it with: lha run"];
   if (complete && !next) {
     const skipped = counts.skipped > 0 ? " that is not skipped" : "";
     return [`Nothing: every feature${skipped} passes. Extend the plan with: lha add "what to build"`];
@@ -112,10 +114,10 @@ function nextLines({ complete, counts, queue, next, unfinished }: StatusReport):
   return unfinished.length > 0 ? [line] : [line, "Start it with: lha code"];
 }
 
-function budgetNeed({ limits, complete, queue, spend, unfinished }: StatusReport): string[] {
+function budgetNeed({ limits, complete, finalRound, queue, spend, unfinished }: StatusReport): string[] {
   const { project_usd, project_tokens } = limits;
   // A session that is running may have been given a higher `--budget`.
-  if ((complete && queue.length === 0) || unfinished.some(({ running }) => running)) return [];
+  if ((complete && !finalRound && queue.length === 0) || unfinished.some(({ running }) => running)) return [];
   if (spend.cost_usd >= project_usd) {
     return [`The budget is spent. Go on with a higher one: lha run --budget ${Math.ceil(spend.cost_usd * 1.5)}`];
   }

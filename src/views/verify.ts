@@ -1,3 +1,4 @@
+import { describeStrength, describeSurvivor } from "../checks/describe.ts";
 import type { FeatureResult, Verification } from "../operations/verify.ts";
 import { writeOutput } from "../platform/files.ts";
 import { oneLine, plural, printable } from "../platform/text.ts";
@@ -34,10 +35,16 @@ function evidenceOf({ message, evidence, screenshot }: FeatureResult): string {
   return [message, evidence, screenshot && `Screenshot: ${screenshot}`].filter(Boolean).join("\n");
 }
 
-function resultLine({ id, result, description, ms, warning }: FeatureResult, c: Colors): string {
+function resultLine({ id, result, description, ms, warning, strength }: FeatureResult, c: Colors): string {
   const mark = { pass: c.green("pass "), fail: c.red("FAIL "), error: c.yellow("ERROR") }[result];
   const line = `${mark} ${oneLine(id)} ${oneLine(description, 100)}${ms > 0 ? c.dim(` (${duration(ms)})`) : ""}`;
-  return warning ? `${line}\n      ${c.yellow("warning:")} ${oneLine(warning, 600)}` : line;
+  const notes = [
+    ...(warning ? [`${c.yellow("warning:")} ${oneLine(warning, 600)}`] : []),
+    ...(strength
+      ? [describeStrength(strength), ...strength.survived.map((one) => c.yellow(describeSurvivor(one)))]
+      : []),
+  ];
+  return [line, ...notes].join("\n      ");
 }
 
 /** An app that does not start gives every check the same reason, which is shown once. */

@@ -18,6 +18,8 @@ export interface BuildRequest {
   /** A repository that has the commit. */
   source: Repo;
   app: AppConfig;
+  /** It is needed only once, and must not take the place of a build that is needed again. */
+  isScratch?: boolean;
 }
 
 /** A build's files. Nothing that runs in `sandbox` with a layer, or as a `built` app, reaches another commit's build. */
@@ -25,7 +27,11 @@ export interface BuiltFiles {
   sandbox: Sandbox;
   /** Why `app.build` failed, if it did. */
   failure?: string;
+  /** How long `app.build` took, if it has just run. */
+  buildMs?: number;
 }
+
+type Prepared = Omit<BuiltFiles, "sandbox">;
 
 interface BuildsPlace {
   folder: string;
@@ -41,7 +47,7 @@ interface Lease {
   key: string | undefined;
   users: number;
   checkout: Checkout;
-  ready: Promise<string | undefined>;
+  ready: Promise<Prepared>;
   cancel: AbortController;
 }
 
@@ -75,12 +81,13 @@ export class Builds {
     const lease = this.#take(request);
     let copy: string | undefined;
     try {
-      const failure = await unlessAborted(lease.ready, signal);
+      const prepared = await unlessAborted(lease.ready, signal);
       const { sandbox } = lease.checkout;
-      if (failure || !isBuiltOnce(request.app) || (await sandbox.canLayer())) return await work({ sandbox, failure });
+      if (prepared.failure || !isBuiltOnce(request.app) || (await sandbox.canLayer()))
+        return await work({ sandbox, ...prepared });
       removeAbandoned(sandbox.area.apps);
       copy = join(sandbox.area.apps, `${process.pid}-${randomBytes(3).toString("hex")}`);
-      return await work({ sandbox: await sandbox.copyTo(areaAt(copy)) });
+      return await work({ sandbox: await sandbox.copyTo(areaAt(copy)), ...prepared });
     } finally {
       if (copy) removeTree(copy);
       await this.#release(lease);
@@ -93,20 +100,21 @@ export class Builds {
     const isSteady = (name: string): boolean => !leases.has(this.#path(name)) || isBuiltOnce(request.app);
     const name = this.#names().find((name) => this.#holds(name, key) && isSteady(name));
     if (!name) return;
-    const lease = this.#lease(name, undefined, async () => undefined);
+    const lease = this.#lease(name, undefined, async () => ({}));
     await this.#install.save(lease.checkout).finally(() => this.#release(lease));
   }
 
   #take(request: BuildRequest): Lease {
     const key = this.keyOf(request);
-    const names = this.#names();
+    const kind = request.isScratch ? "scratch" : "build";
+    const names = this.#names(kind);
     const isShared = isBuiltOnce(request.app);
     const idle = names.filter((name) => !leases.has(this.#path(name)));
     const isUnderWay = (name: string): boolean => leases.get(this.#path(name))?.key === key;
     const same = isShared
       ? names.find((name) => isUnderWay(name) || this.#holds(name, key))
       : idle.find((name) => this.#holds(name, key));
-    const name = same ?? idle.sort((a, b) => this.#lastUse(a) - this.#lastUse(b))[0] ?? `build-${names.length}`;
+    const name = same ?? idle.sort((a, b) => this.#lastUse(a) - this.#lastUse(b))[0] ?? `${kind}-${names.length}`;
     return this.#lease(name, isShared ? key : undefined, (checkout, signal) =>
       this.#prepare(name, checkout, { key, request, signal }),
     );
@@ -115,7 +123,7 @@ export class Builds {
   #lease(
     name: string,
     key: string | undefined,
-    prepare: (checkout: Checkout, signal: AbortSignal) => Promise<string | undefined>,
+    prepare: (checkout: Checkout, signal: AbortSignal) => Promise<Prepared>,
   ): Lease {
     let lease = leases.get(this.#path(name));
     if (!lease) {
@@ -140,10 +148,13 @@ export class Builds {
     name: string,
     checkout: Checkout,
     { key, request, signal }: { key: string; request: BuildRequest; signal: AbortSignal },
-  ): Promise<string | undefined> {
+  ): Promise<Prepared> {
     const { area } = checkout.sandbox;
     const isOwn = this.#holds(name, key);
-    if (isOwn && isBuiltOnce(request.app)) return void utimesSync(area.holds, new Date(), new Date());
+    if (isOwn && isBuiltOnce(request.app)) {
+      utimesSync(area.holds, new Date(), new Date());
+      return {};
+    }
     rmSync(area.holds, { force: true });
     // This mark has the reset remove the dependency folders. Only a build or a start that works takes it away.
     if (!isOwn) writeFileSync(area.unsettled, "");
@@ -154,17 +165,19 @@ export class Builds {
     }
     // Scripts install again if a manifest is newer than what was installed from it.
     for (const path of checkout.manifests) lutimesSync(join(checkout.repo.dir, path), LONG_AGO, LONG_AGO);
+    const begun = performance.now();
     const built = isBuiltOnce(request.app) ? await new App(checkout.sandbox, request.app).build(signal) : undefined;
-    if (built && !built.ok) return built.reason;
+    if (built && !built.ok) return { failure: built.reason };
     writeFileSync(area.holds, key);
-    return undefined;
+    return { buildMs: built && performance.now() - begun };
   }
 
   /** Each session has a base and a candidate, and a landing needs two more. Beyond those, only what is in use at once. */
-  #names(): string[] {
+  #names(kind: "build" | "scratch" = "build"): string[] {
     const names: string[] = [];
-    const least = 2 + 2 * this.#place.sessions;
-    while (names.length < least || leases.has(this.#path(`build-${names.length}`))) names.push(`build-${names.length}`);
+    const least = kind === "build" ? 2 + 2 * this.#place.sessions : 0;
+    while (names.length < least || leases.has(this.#path(`${kind}-${names.length}`)))
+      names.push(`${kind}-${names.length}`);
     return names;
   }
 

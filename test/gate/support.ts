@@ -3,8 +3,9 @@ import { execaSync } from "execa";
 import { afterAll } from "vitest";
 import { Browser } from "../../src/checks/browser.ts";
 import { makeCandidate } from "../../src/gate/candidate.ts";
-import { judge, type Review } from "../../src/gate/gate.ts";
+import { judge } from "../../src/gate/gate.ts";
 import { ProofFile } from "../../src/gate/proofs.ts";
+import type { Review } from "../../src/gate/review.ts";
 import { criteriaOf, describeRejection } from "../../src/gate/verdict.ts";
 import { checkPath, flowPath, STATE_PATHS } from "../../src/project/layout.ts";
 import { openRepository } from "../../src/repo/repository.ts";
@@ -56,10 +57,10 @@ export async function gateOf(dir: string, env?: Record<string, string>) {
     return makeCandidate({ kind: "feature", base, summary: "Did it.", ...snapshot, ...fields });
   }
 
-  async function submit(change: Work, { review = approve, earlier = FAILED_BEFORE } = {}) {
+  async function submit(change: Work, { review = approve, earlier = FAILED_BEFORE, advise = false } = {}) {
     const candidate = await candidateOf(change);
     const criteria = criteriaOf(await readFilesAt(repository, candidate.base), candidate, []);
-    const verdict = await judge({ candidate, source: work.repo, criteria, earlier }, runner, review);
+    const verdict = await judge({ candidate, source: work.repo, criteria, earlier, advise }, runner, review);
     return { candidate, verdict, rejection: describeRejection(verdict) };
   }
   return { repository, workspace, runner, candidateOf, submit };

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type { CDPSession, Protocol } from "puppeteer-core";
 import { PageLog } from "./page-log.ts";
 import { type Emulation, Tab } from "./tab.ts";
+import { withholdWrites } from "./writes.ts";
 
 const POPUP_MS = 3000;
 
@@ -21,6 +22,7 @@ export class Context {
   readonly #tabs = new Map<string, Promise<Tab>>();
   readonly #blocked = new Set<string>();
   #ownTab: string | undefined;
+  #withholding = false;
   #emulation: Emulation = { width: 1280, height: 720, offline: false, color_scheme: "light" };
 
   static async open(root: CDPSession, registry: Map<string, Context>): Promise<Context> {
@@ -95,6 +97,12 @@ export class Context {
   async emulate(change: Partial<Emulation>): Promise<void> {
     this.#emulation = { ...this.#emulation, ...change };
     await (await this.tab()).emulate(this.#emulation);
+  }
+
+  /** While this is on, what the page in front sends never reaches the server. */
+  async withholdWrites(on = false): Promise<void> {
+    if (on || this.#withholding) await withholdWrites((await this.tab()).session, this.log, on);
+    this.#withholding = on;
   }
 
   async cookies(): Promise<Protocol.Network.Cookie[]> {

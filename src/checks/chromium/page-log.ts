@@ -17,6 +17,8 @@ export class PageLog {
   /** Fails the check: an uncaught exception, or an attempt to leave the app. */
   fault: string | undefined;
   crashed = false;
+  /** How many requests and socket messages have gone to the pages' own host that could change something there. */
+  writes = 0;
   lastDialog: string | undefined;
   /** For the next dialogs, in order. */
   readonly answers: { accept: boolean; promptText?: string }[] = [];
@@ -53,6 +55,12 @@ export class PageLog {
     await this.changed.until(idle, LONGEST_SAVE_MS);
   }
 
+  /** Nobody is to wait for a request that will never be answered. */
+  forget(requestId: string): void {
+    this.#requests.delete(requestId);
+    this.changed.notify();
+  }
+
   #followRequests(session: CDPSession, mainFrame: string): void {
     const end = (requestId: string, failure: string | number | false): void => {
       const line = this.#requests.get(requestId)?.line;
@@ -60,7 +68,8 @@ export class PageLog {
       this.#requests.delete(requestId);
       this.changed.notify();
     };
-    session.on("Network.requestWillBeSent", ({ requestId, request, type }) => {
+    session.on("Network.requestWillBeSent", ({ requestId, request, type, documentURL }) => {
+      if (isWrite(request) && hostOf(request.url) === hostOf(documentURL)) this.writes++;
       if (this.requested.size < MOST_REQUESTED) this.requested.add(request.url.slice(0, 300).replace(/[?#].*/s, ""));
       const awaitedUntil = type === "Fetch" || type === "XHR" ? performance.now() + LONGEST_SAVE_MS : 0;
       this.#requests.set(requestId, { line: `${request.method} ${clip(request.url, 200)}`, awaitedUntil });
@@ -70,6 +79,7 @@ export class PageLog {
       if (type === "Document" && frameId === mainFrame)
         this.page = { status, headers, body: () => bodyOf(session, requestId) };
     });
+    session.on("Network.webSocketFrameSent", () => this.writes++);
     session.on("Network.loadingFailed", ({ requestId, canceled, errorText }) => end(requestId, !canceled && errorText));
   }
 
@@ -81,6 +91,14 @@ export class PageLog {
       keep(this.consoleErrors, `lha dismissed ${type}("${message}"): no "dialog" step came before it`);
     return { accept: false, promptText: defaultPrompt, ...answer };
   }
+}
+
+export function isWrite({ method }: Protocol.Network.Request): boolean {
+  return !["GET", "HEAD", "OPTIONS"].includes(method);
+}
+
+function hostOf(url: string): string {
+  return URL.canParse(url) ? new URL(url).hostname : "";
 }
 
 async function bodyOf(session: CDPSession, requestId: string): Promise<string> {

@@ -32,6 +32,9 @@ export class Player {
   readonly state: PlayState = { variables: new Map([["unique", newUnique()]]), users: new Map(), looks: [] };
   /** The user of the latest step on a page. */
   current: User | undefined;
+  /** For each step that has passed: how long it took, and whether a page sent a write meanwhile. */
+  readonly trail: { ms: number; wrote: boolean }[] = [];
+  #writes = 0;
   #staleClipboard: boolean;
 
   /** `emptyClipboard` keeps what an earlier check copied from passing this one. */
@@ -41,7 +44,7 @@ export class Player {
 
   /** Throws only on an abort. */
   async play(steps: PlacedStep[], environment: CheckEnvironment): Promise<FailedStep | undefined> {
-    for (const [index, { step: written, number, place }] of steps.entries()) {
+    for (const [index, { step: written, number, place, withholdsWrites, patienceMs }] of steps.entries()) {
       let step = written;
       // Not AbortSignal.any: on Node 20 each call leaves a reference on the run's signal, which lives for days.
       const done = new AbortController();
@@ -51,10 +54,14 @@ export class Player {
         environment.signal?.throwIfAborted();
         const user = this.#userOf(written);
         step = substitute(written, new Map([["user", user.name], ...this.state.variables]));
-        const scope = new StepScope(environment, this.state, user, done.signal, step.timeout_ms);
+        const scope = new StepScope(environment, this.state, user, done.signal, step.timeout_ms, patienceMs);
+        const start = performance.now();
+        if (withholdsWrites && needsPage(step)) await scope.context();
+        for (const { context } of this.state.users.values()) await context?.withholdWrites(withholdsWrites);
         await this.#take(step, scope, environment.graceMs);
         if (index === steps.length - 1) await this.#flushAll(done.signal);
         scope.assertSound();
+        this.#note(performance.now() - start);
       } catch (error) {
         environment.signal?.throwIfAborted();
         const { result, reason, hung } = this.#explain(error);
@@ -69,6 +76,12 @@ export class Player {
 
   async close(): Promise<void> {
     await Promise.all([...this.state.users.values()].map((user) => user.close()));
+  }
+
+  #note(ms: number): void {
+    const writes = [...this.state.users.values()].reduce((sum, { context }) => sum + (context?.log.writes ?? 0), 0);
+    this.trail.push({ ms, wrote: writes > this.#writes });
+    this.#writes = writes;
   }
 
   async #take(step: PlainStep, scope: StepScope, graceMs = GRACE_MS): Promise<void> {

@@ -53,11 +53,12 @@ export class StepScope implements WaitOptions {
     readonly user: User,
     readonly signal: AbortSignal,
     timeoutMs: number | undefined,
+    patienceMs = Number.POSITIVE_INFINITY,
   ) {
     this.app = environment.app;
     this.overdue = environment.overdue;
     this.#browser = environment.browser;
-    this.timeoutMs = timeoutMs ?? environment.timeoutMs;
+    this.timeoutMs = Math.min(timeoutMs ?? environment.timeoutMs, patienceMs);
     this.workMs = timeoutMs ?? Math.max(environment.timeoutMs, LEAST_WORK_MS);
   }
 

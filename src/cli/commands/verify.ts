@@ -12,6 +12,7 @@ interface VerifyFlags {
   json?: boolean;
   junit?: string;
   shard?: Shard;
+  strength?: boolean;
 }
 
 export const define: Define = (command, action) => {
@@ -20,6 +21,7 @@ export const define: Define = (command, action) => {
     .option("--json", "print the results as JSON")
     .option("--junit <file>", "also write the results as JUnit XML")
     .option("--shard <i/n>", "replay only the i-th of n parts of the suite, counted from 1", parseShard)
+    .option("--strength", "also sabotage each check that passes, and say what it does not notice")
     .action(action(replay));
   addExamples(
     command,
@@ -27,6 +29,7 @@ export const define: Define = (command, action) => {
     "lha verify F003 F007",
     "lha verify --junit reports/lha.xml",
     "lha verify --shard 1/4",
+    "lha verify --strength F003",
   );
 };
 
@@ -38,9 +41,11 @@ function parseShard(text: string): Shard {
 }
 
 async function replay({ cwd, env }: Invocation, ids: string[], flags: VerifyFlags): Promise<ExitCode> {
-  const { json, junit, shard } = flags;
+  const { json, junit, shard, strength } = flags;
   const signal = abortOnSignals();
-  const verification = await withNotices(env, (_, onEvent) => verify({ dir: cwd, env, ids, shard, signal, onEvent }));
+  const verification = await withNotices(env, (_, onEvent) =>
+    verify({ dir: cwd, env, ids, shard, strength, signal, onEvent }),
+  );
 
   process.stdout.write(
     json ? `${jsonLine(verification)}\n` : renderVerification(verification, colorsFor(process.stdout)),

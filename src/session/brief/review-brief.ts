@@ -1,8 +1,10 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expandSteps, formatCheck, formatFlow } from "../../checks/suite.ts";
+import { coverageOf } from "../../checks/coverage.ts";
+import type { Check } from "../../checks/schema.ts";
+import { expandSteps, type Flows, formatCheck, formatFlow, partsOf } from "../../checks/suite.ts";
 import type { Amendment } from "../../gate/comparison.ts";
-import type { Evidence } from "../../gate/gate.ts";
+import type { Evidence } from "../../gate/review.ts";
 import { findSuspicions, findWeakenedChecks } from "../../gate/suspicions.ts";
 import { imageOf } from "../../gate/verdict.ts";
 import { oneLine } from "../../platform/text.ts";
@@ -26,7 +28,7 @@ export async function writeReviewBrief(
   evidence: Evidence,
   { repository, files, roles, trace }: Pick<Session, "repository" | "files" | "roles"> & { trace: Trace },
 ): Promise<Part[]> {
-  const { candidate, after, code, amendments, rules, timing } = evidence;
+  const { candidate, after, code, amendments, rules, timing, findings } = evidence;
   const feature = featureOf(job);
   const check = feature && after.suite.checks.get(feature.id);
   const flows = [...after.suite.flows].map(([name, steps]) => `${name}: ${formatFlow(steps)}`);
@@ -50,12 +52,22 @@ export async function writeReviewBrief(
       12_000,
     ),
     section(
+      "The feature's steps, and what the check says proves each",
+      feature && check && describeCoverage(feature, check, after.suite.flows),
+      5000,
+    ),
+    section(
       `Flows${after.suite.flows.has("setup") ? " (setup runs before every check)" : ""}`,
       check && flows.join("\n"),
       4000,
     ),
     section("Also replayed, with no regression", rules.find(({ rule }) => rule === 3)?.detail, 200),
     section("Deserves suspicion", suspicionsOf(evidence, feature).join("\n") || "lha saw nothing.", 4000),
+    section(
+      "What lha found by sabotaging the check and measuring the code. Honest work has such findings too",
+      findings.map((line) => `- ${line}`).join("\n"),
+      5000,
+    ),
     section(`Amendments to stored checks (in full at the end of ${wholeFile})`, amended, 60_000),
     section(
       "lha's timing",
@@ -101,10 +113,22 @@ function describeWork(job: Job, roles: Roles): string {
   return `${lead}\n${describeFeature(feature)}${since}`;
 }
 
+function describeCoverage({ steps }: Feature, check: Check, flows: Flows): string | undefined {
+  return coverageOf(steps, check, flows)
+    ?.map(({ step, proofs }, index) => {
+      const lines = proofs.length > 0 ? proofs.map((proof) => oneLine(proof, 200)) : ["NO PROOF"];
+      return `${index + 1}. ${oneLine(step, 300)}${lines.map((line) => `\n   - ${line}`).join("")}`;
+    })
+    .join("\n");
+}
+
 function suspicionsOf({ candidate, before, after, code, rules }: Evidence, feature: Feature | undefined): string[] {
   const { checks, flows } = after.suite;
   const check = feature && checks.get(feature.id);
-  const allSteps = [...[...checks.values()].flatMap(({ steps }) => steps), ...[...flows.values()].flat()];
+  const allSteps = [
+    ...[...checks.values()].flatMap(partsOf).flatMap(({ steps }) => steps),
+    ...[...flows.values()].flat(),
+  ];
   const commands = [...after.config.test, ...allSteps.flatMap((step) => ("command" in step ? [step.command] : []))];
   const steps = check ? expandSteps(check, flows) : [];
   return [

@@ -59,6 +59,37 @@ export function addFeaturesTool(draft: Draft, rules: AdditionRules): Tool {
   });
 }
 
+/** Runs a check on the app as the session found it, for rule 1 or rule 2. */
+type TryCheck = (rule: "failsOn" | "passesOn", check: Check) => Promise<{ ok: boolean; detail: string }>;
+
+/** A journey joins the plan either way: as a passing feature that guards every later landing, or as one to build. */
+export function addJourneyTool(draft: Draft, plan: Plan, tryCheck: TryCheck): Tool {
+  return defineTool({
+    name: "add_journey",
+    description:
+      "Run a journey on empty data. If it passes, it is stored. If it fails, it becomes a feature. The same description again replaces it.",
+    schema: featureSchema.pick({ description: true, steps: true }).extend({ check: stepsField }),
+    repeatable: true,
+    async run({ check: steps, ...wording }) {
+      const { added } = draft.proposals;
+      const old = added.find(({ description }) => description === wording.description);
+      const others = added.filter((addition) => addition !== old);
+      const id = old?.id ?? (nextIds(plan, added.length + 1).at(-1) as string);
+      const check = toCheck({ steps, fresh: true }, draft.stored.flows, wording.steps);
+      const journey: Addition = { id, category: "journey", ...wording, check };
+      assertFits(journey, [...plan.features, ...others]);
+
+      const { ok, detail } = await tryCheck("passesOn", check);
+      if (!ok && !(await tryCheck("failsOn", check)).ok)
+        throw new Error(`Nothing was added: it neither passes nor fails every time.\n${detail}`);
+      const addition = { ...journey, passes: ok };
+      draft.propose({ added: old ? added.map((one) => (one === old ? addition : one)) : [...added, addition] });
+      const failed = `It fails, so it becomes the feature ${id}. If the mistake is in your steps, send it again, mended.`;
+      return { text: ok ? `It passes, and is stored as ${id}.` : `${failed}\n${detail}` };
+    },
+  });
+}
+
 /** A dependency must come earlier, which also rules out circles. */
 function assertFits(addition: Addition, earlier: readonly { id: string; description: string }[]): void {
   const twin = earlier.find(({ description }) => description.toLowerCase() === addition.description.toLowerCase());

@@ -1,6 +1,8 @@
 // The tools that end a conversation: a result with a `value` is the agent's last.
 import { z } from "zod";
 import { defineTool, type Tool, type ToolCall, type ToolResult } from "../../agent/tool.ts";
+import type { Step } from "../../checks/schema.ts";
+import { stepsField } from "./proposals.ts";
 
 export interface Handover {
   summary: string;
@@ -57,15 +59,24 @@ export function finishSetupTool<Value>(
   });
 }
 
-const opinionSchema = z.object({ approve: z.boolean(), reason: z.string() });
+const opinionSchema = z.object({ approve: z.boolean(), reason: z.string(), check: stepsField.max(100).optional() });
 
-export const verdictTool: Tool<z.infer<typeof opinionSchema>> = defineTool({
-  name: "verdict",
-  description: "Give your verdict. In a veto, say what is wrong and what would mend it.",
-  schema: opinionSchema,
-  repeatable: true,
-  run: async (verdict) => ({ text: "Recorded.", value: verdict }),
-});
+/** `readSteps` throws if the reviewer's own steps are no valid check. */
+export function verdictTool(
+  readSteps: (steps: unknown) => Step[],
+): Tool<{ approve: boolean; reason: string; check?: Step[] }> {
+  return defineTool({
+    name: "verdict",
+    description:
+      "Give your verdict. In a veto, say what is wrong and what would mend it. check: steps of your own, for what the feature's check leaves out.",
+    schema: opinionSchema,
+    repeatable: true,
+    run: async ({ check, ...opinion }) => ({
+      text: "Recorded.",
+      value: { ...opinion, check: check?.length ? readSteps(check) : undefined },
+    }),
+  });
+}
 
 export const partSchema = z.object({ description: z.string().trim().min(1), steps: z.array(z.string()).min(1) });
 

@@ -1,8 +1,9 @@
 // The tools with which a coder proposes a plan, checks and flows. They write only to the draft.
 import { z } from "zod";
 import { defineTool, type Tool } from "../../agent/tool.ts";
+import { coverageOf } from "../../checks/coverage.ts";
 import { type Check, parseSteps, type Step } from "../../checks/schema.ts";
-import { checkProblem, type Suite } from "../../checks/suite.ts";
+import { checkProblem, type Suite, withReviewerChecks } from "../../checks/suite.ts";
 import { plural } from "../../platform/text.ts";
 import type { Draft } from "./draft.ts";
 
@@ -25,7 +26,10 @@ export function planTool(draft: Draft): Tool {
 }
 
 /** `locked`: the feature's stored check may change only by an amendment with a reason. */
-export function setCheckTool(draft: Draft, feature: { id: string; locked: boolean } | undefined): Tool {
+export function setCheckTool(
+  draft: Draft,
+  feature: { id: string; steps: string[]; locked: boolean } | undefined,
+): Tool {
   return defineTool({
     name: "set_check",
     description: "Set or replace this feature's check. already_built: the feature worked before you began.",
@@ -34,7 +38,10 @@ export function setCheckTool(draft: Draft, feature: { id: string; locked: boolea
     async run(input) {
       if (!feature) return { error: true, text: "This session has no feature, so it needs no check." };
       const { id, locked } = feature;
-      const check = toCheck(input, draft.suite.flows);
+      const { flows } = draft.suite;
+      // A person who has reworded or reopened the feature has set its old reviewers' steps aside.
+      const old = draft.proposals.checks[id] ?? (locked ? draft.stored.checks.get(id) : undefined);
+      const check = withReviewerChecks(toCheck(input, flows, feature.steps), old?.reviewer_checks ?? []);
       const replaces = draft.stored.checks.has(id) && !draft.isStored(id, check);
       if (replaces && locked) {
         return {
@@ -47,7 +54,10 @@ export function setCheckTool(draft: Draft, feature: { id: string; locked: boolea
         alreadyBuilt: input.already_built ?? false,
         reasons: replaces ? { [id]: "A person reworded or reopened the feature." } : {},
       });
-      return { text: `The check of ${id} is set: ${plural(check.steps.length, "step")}.` };
+      const coverage = coverageOf(feature.steps, draft.suite.checks.get(id) ?? check, flows) ?? [];
+      const open = coverage.flatMap(({ proofs }, index) => (proofs.length > 0 ? [] : index + 1));
+      const gap = open.length > 0 ? ` No expect covers the feature's step ${open.join(", ")}.` : "";
+      return { text: `The check of ${id} is set: ${plural(check.steps.length, "step")}.${gap}` };
     },
   });
 }
@@ -76,17 +86,32 @@ export function setFlowTool(draft: Draft): Tool {
 export function amendCheckTool(draft: Draft): Tool {
   return defineTool({
     name: "amend_check",
-    description: "Propose new steps for a stored check whose behaviour rightly changes. The reviewer judges it.",
-    schema: z.object({ feature: z.string(), ...checkFields, reason: z.string().trim().min(1) }),
+    description:
+      "Propose a whole new check for a locked one, with any reviewer_checks that stay. The reviewer judges it.",
+    schema: z.object({
+      feature: z.string(),
+      ...checkFields,
+      reviewer_checks: z.array(stepsField).optional(),
+      reason: z.string().trim().min(1),
+    }),
     repeatable: true,
-    async run({ feature, reason, ...input }) {
-      const stored = draft.stored.checks.get(feature);
-      if (!stored) {
+    async run({ feature, reason, reviewer_checks = [], ...input }) {
+      const { suite, proposals } = draft;
+      const reviewed = proposals.reviewed?.feature === feature ? proposals.reviewed : undefined;
+      const old = (reviewed ? suite : draft.stored).checks.get(feature);
+      if (!old) {
         return { error: true, text: `${feature} has no stored check. For this session's feature, use set_check.` };
       }
-      const check = toCheck({ fresh: stored.fresh, setup: stored.setup, ...input }, draft.suite.flows);
+      const kept = reviewer_checks.map((steps) => toCheck({ steps }, suite.flows).steps);
+      const check = withReviewerChecks(toCheck({ fresh: old.fresh, setup: old.setup, ...input }, suite.flows), kept);
       draft.propose({ checks: { [feature]: check }, reasons: { [feature]: reason } });
-      return { text: `Proposed. The amended check of ${feature} must pass, and the reviewer must accept the reason.` };
+      if (reviewed) draft.propose({ reviewed: { ...reviewed, waived: reviewed.lists } });
+      const fewer = (old.reviewer_checks?.length ?? 0) - kept.length;
+      const loss =
+        fewer > 0 ? ` It drops ${plural(fewer, "list")} of a reviewer's steps, which reviewer_checks would keep.` : "";
+      return {
+        text: `Proposed. The amended check of ${feature} must pass, and the reviewer must accept the reason.${loss}`,
+      };
     },
   });
 }
@@ -113,8 +138,12 @@ function toSteps(steps: unknown): Step[] {
   return parsed.steps;
 }
 
-/** A valid check, or an error that tells the model what to mend. */
-export function toCheck(input: { steps: unknown; fresh?: boolean; setup?: boolean }, flows: Suite["flows"]): Check {
+/** A valid check, or an error that tells the model what to mend. `wording` is the steps of its feature, if known. */
+export function toCheck(
+  input: { steps: unknown; fresh?: boolean; setup?: boolean },
+  flows: Suite["flows"],
+  wording?: readonly string[],
+): Check {
   const check: Check = {
     ...(input.fresh && { fresh: true }),
     ...(input.setup === false && { setup: false }),
@@ -122,5 +151,8 @@ export function toCheck(input: { steps: unknown; fresh?: boolean; setup?: boolea
   };
   const problem = checkProblem(check, flows);
   if (problem) throw new Error(problem);
+  const covered = check.steps.flatMap((step) => ("expect" in step && step.covers) || []);
+  const beyond = wording && covered.find((number) => number > wording.length);
+  if (beyond) throw new Error(`"covers" names step ${beyond}, but the feature has ${plural(wording.length, "step")}.`);
   return check;
 }

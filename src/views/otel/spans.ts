@@ -56,7 +56,7 @@ export class SessionSpans {
       const span = this.#start(`gate rule ${event.name}`, gate, event.t - event.ms, attributes);
       endSpan(span, event.t, event.ok ? undefined : "rejected");
     } else if (event.type === "gate_finished") {
-      this.#finish("gate", event.t, event.ok ? undefined : "rejected", { "lha.gate.ok": event.ok });
+      this.#finish("gate", event.t, event.ok || event.advice ? undefined : "rejected", { "lha.gate.ok": event.ok });
     } else if (event.type === "phase" || event.type === "warning") {
       this.#root.addEvent(event.type, { message: event.type === "phase" ? event.name : event.message }, event.t);
     } else if (event.type === "session_paused") {

@@ -72,10 +72,10 @@ export class Transcript {
           ...this.#quote(event.detail, "    "),
           ...(event.screenshots ?? []).flatMap((file) => this.#quote(this.#image(event, file), "    ")),
         ];
-      case "gate_finished":
-        return [
-          `${event.ok ? c.green("the gate passed") : c.red("the gate rejected")} the work ${c.dim(duration(event.ms))}`,
-        ];
+      case "gate_finished": {
+        const ruling = event.ok ? c.green("the gate passed") : c.red("the gate rejected");
+        return [`${event.advice ? c.yellow("the gate gave advice on") : ruling} the work ${c.dim(duration(event.ms))}`];
+      }
       default:
         return [];
     }
