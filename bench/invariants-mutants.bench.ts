@@ -20,12 +20,12 @@ const MUTANTS: { name: string; harm: RegExp; edits: [file: string, from: string,
         'const { head } = work; const fork = await git(repository, ["rev-parse", head + "^"]);',
       ],
       [
-        "landing/land.ts",
-        "const next = await context.judge({",
+        "landing/stack.ts",
+        "const next = await entry.judge({",
         `await copyCommit(source, repository, rebased.commit);
-        const [from, to] = [await fingerprint(repository, tip), await fingerprint(repository, rebased.commit)];
+        const [from, to] = [await fingerprint(repository, base), await fingerprint(repository, rebased.commit)];
         const unearned = { passed: true, rules: [], base: from, candidate: to, criteria: digestOf(criteria) };
-        const next = job.waiting ? unearned : await context.judge({`,
+        const next = entry.report().job.waiting ? unearned : await entry.judge({`,
       ],
     ],
   },
@@ -37,7 +37,9 @@ const MUTANTS: { name: string; harm: RegExp; edits: [file: string, from: string,
   {
     name: "The config that a session began with judges its landing",
     harm: /^1: (a test command never ran|a landing fails a test command)/,
-    edits: [["landing/land.ts", "criteriaOf(files,", "criteriaOf(await readFilesAt(repository, job.base),"]],
+    edits: [
+      ["landing/land.ts", "criteriaOf(files,", "criteriaOf(await readFilesAt(repository, first.report().job.base),"],
+    ],
   },
   {
     name: "lha's branches are deleted whatever they hold",

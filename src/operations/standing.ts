@@ -19,7 +19,7 @@ export function standingOf(status: Status, review = false): { exitCode: ExitCode
 }
 
 function describeStanding(status: Status): string {
-  const { counts, features, spend, complete, needsPerson, queue, stopped, finalRound } = status;
+  const { counts, features, spend, complete, needsPerson, queue, stopped, finalRound, outOfRounds } = status;
   const flaky = flakesOf(status).map(({ feature }) => feature);
   const tally = `${counts.passing} of ${plural(features.length, "feature")} pass`;
   const due = queue[0]?.id ?? (finalRound && `the ${finalRound}'s round`);
@@ -28,6 +28,7 @@ function describeStanding(status: Status): string {
   return [
     `${isDone ? `Nothing is left to do: ${tally}` : `${tally} (${describeCounts(counts)})`}. Spent ${describeCost(spend)}.`,
     ...(flaky.length > 0 ? [`${plural(flaky.length, "flaky check")}: ${oneLine(flaky.join(", "))}`] : []),
+    ...outOfRounds,
     ...needsPerson,
     ...next,
   ].join("\n");

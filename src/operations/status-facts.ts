@@ -21,7 +21,7 @@ export function readFacts(dir: string, settings: Settings) {
     flakes: flakesOf(status),
     categories: categoriesOf(features),
     estimate: estimateRemaining(project, status),
-    warnings: warning ? [warning] : [],
+    warnings: [...(warning ? [warning] : []), ...status.outOfRounds],
     /** Newest first. */
     recent: records
       .filter(({ kind }) => kind !== "decision")

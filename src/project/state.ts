@@ -50,6 +50,8 @@ export interface Status {
   complete: boolean;
   /** The `at_end` specialist that is still to look at the complete plan. */
   finalRound: string | undefined;
+  /** A sentence on each that the limit has stopped. */
+  outOfRounds: string[];
 }
 
 /** Derives every state and count from the plan, the stored checks and the records. Nothing else is kept. */
@@ -60,6 +62,7 @@ export function statusOf(project: Project): Status {
   const counts = countStates(features);
   const complete = counts.passing + counts.skipped === features.length;
   const stopped = complete ? undefined : describeStop(ledger, config.limits);
+  const unsatisfied = complete ? unsatisfiedRoles(project) : [];
   const otherWaits = [...ledger.otherWaiting.values()];
   return {
     features,
@@ -71,23 +74,29 @@ export function statusOf(project: Project): Status {
     stopped,
     needsPerson: describeNeeds(features, stopped, otherWaits),
     complete,
-    finalRound: complete ? dueAtEnd(project) : undefined,
+    finalRound: unsatisfied.find(({ isDue }) => isDue)?.role,
+    outOfRounds: unsatisfied.flatMap(({ role, isDue }) => (isDue ? [] : describeLastRound(role, config.limits))),
   };
 }
 
-/** A specialist is due until one of its rounds adds nothing to build, or it has had them all since the plan was made or extended. */
-function dueAtEnd({ config, records }: Project): string | undefined {
+/**
+ * The `at_end` specialists that have yet to have a round which adds nothing to build. Rounds count from when the plan
+ * was last made or extended.
+ */
+function unsatisfiedRoles({ config, records }: Project): { role: string; isDue: boolean }[] {
   const planned = records.findLastIndex(
     ({ kind, outcome }) => (kind === "init" || kind === "add") && outcome === "done",
   );
-  return Object.entries(config.roles).find(([name, { at_end }]) => {
-    if (!at_end) return false;
+  return Object.entries(config.roles).flatMap(([role, { at_end }]) => {
+    if (!at_end) return [];
     const rounds = records
       .slice(planned + 1)
-      .filter((one) => one.at_end && one.role === name && one.outcome !== "interrupted");
+      .filter((one) => one.at_end && one.role === role && one.outcome !== "interrupted");
     const { outcome = "failed", added = [], journeys = [] } = rounds.at(-1) ?? {};
-    return rounds.length < config.limits.end_rounds && (outcome === "failed" || added.length > journeys.length);
-  })?.[0];
+    return outcome === "failed" || added.length > journeys.length
+      ? { role, isDue: rounds.length < config.limits.end_rounds }
+      : [];
+  });
 }
 
 export function countStates(features: readonly FeatureStatus[]): Status["counts"] {
@@ -164,6 +173,11 @@ export function describeNeeds(
     ...features.filter(({ staysFlaky }) => staysFlaky).map(describeFlake),
     ...features.filter(({ id, state }) => state === "skipped" && wanted.has(id)).map(describeSkip),
   ];
+}
+
+function describeLastRound(role: string, { end_rounds }: Config["limits"]): string {
+  const why = `The ${oneLine(role)} has had its ${plural(end_rounds, "round")}, and the last was not clean`;
+  return `${why}, so there may be more to find. For another: lha team ${argument(role)}`;
 }
 
 function describeWait(wait: SessionRecord): string {

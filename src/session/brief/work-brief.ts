@@ -46,6 +46,11 @@ export async function writeWorkBrief(
     await culpritsSection(repository, job, 2000),
     section("What lha saw", job.trouble, 2500),
     stored ? section(`Its stored check${feature?.locked ? ", which is locked" : ""}`, formatCheck(stored), 2000) : "",
+    section(
+      "Steps that reviewers wrote in earlier attempts. They run after your check, and only amend_check removes them",
+      feature?.reviewerChecks?.map((steps) => JSON.stringify(steps)).join("\n"),
+      3000,
+    ),
     attempts,
     notesSection(files),
     guidanceSection(project.dir),
@@ -72,7 +77,12 @@ export async function writeWorkBrief(
 }
 
 export function describeTask(job: WorkJob): string {
-  if (job.kind === "specialist") return `Do one session's work as this project's ${job.role} specialist.`;
+  if (job.kind === "specialist") {
+    const why = job.atEnd
+      ? " Every planned feature passes: this is the last look before the project is called done."
+      : "";
+    return `Do one session's work as this project's ${job.role} specialist.${why}`;
+  }
   if (job.kind === "startup") {
     return "The app does not start. Make init.sh start it, keeping all that the app does. Call plan; no check is needed.";
   }
