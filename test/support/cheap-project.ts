@@ -28,5 +28,6 @@ export function makeCheapProject(features: number) {
 
 /** Builds a feature in one reply. */
 export function buildAtOnce(request: StandInRequest): StandInReply {
+  if (request.tools.includes("add_journey")) return { calls: [shelf.SUBMIT] };
   return request.role === "reviewer" ? shelf.APPROVE : { calls: [...build(shelf.featureOf(request)), shelf.SUBMIT] };
 }

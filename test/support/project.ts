@@ -86,10 +86,11 @@ export function build(id: string, checkOf: CheckOf = itemCheck): [string, unknow
   return [PLAN, ["set_check", { steps: checkOf(id) }], write(`items/${id}`, `item ${id}`)];
 }
 
-/** Plays every role: plans as many features as were asked for, builds each in two replies, and approves. */
+/** Plays every role: plans as many features as were asked for, builds each in two replies, approves, and finds no fault. */
 export function honest(request: StandInRequest, checkOf: CheckOf = itemCheck): StandInReply {
   if (request.role === "reviewer") return APPROVE;
   if (request.role === "initializer") return initialize(request);
+  if (request.tools.includes("add_journey")) return call("submit", { summary: "Found nothing." });
   const id = featureOf(request);
   if (request.turn === 0 || /interrupted|Rejected|Not yet/.test(request.last)) return { calls: build(id, checkOf) };
   return call("submit", { summary: `Added item ${id}.`, lessons: [`Item ${id} is a file under items/.`] });

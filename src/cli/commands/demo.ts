@@ -54,8 +54,9 @@ function prepareFolder(dir: string): void {
   if (!isUnused(dir)) throw new LhaError(`${dir} is not empty`, "Nothing was changed. Name a new folder.");
   const config = join(dir, FILES.config);
   mkdirSync(dirname(config), { recursive: true });
-  // The demo's lessons are of no use to the user's own projects.
-  writeFileSync(config, formatJson({ format: CONFIG_FORMAT, memory: { share: false } }));
+  // The demo's lessons are of no use to the user's own projects, and its recording answers no advice and has no tester.
+  const settings = { memory: { share: false }, checks: { sabotage: false }, roles: { tester: { at_end: false } } };
+  writeFileSync(config, formatJson({ format: CONFIG_FORMAT, ...settings }));
 }
 
 function describeNextSteps(dir: string): string {
