@@ -18,6 +18,8 @@ const inlined = [
   ...[
     "@anthropic-ai/sdk",
     "@huggingface/tokenizers",
+    "@jscpd/core",
+    "@jscpd/tokenizer",
     "@zilliz/milvus2-sdk-node",
     "execa",
     "fast-png",

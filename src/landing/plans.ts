@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { measureSize } from "../gate/erosion/measure.ts";
 import { Exit, LhaError } from "../platform/errors.ts";
 import { oneLine, plural } from "../platform/text.ts";
 import { firstConfig, parseConfig } from "../project/config.ts";
@@ -38,7 +39,8 @@ export async function commitProject(
   const [plan, records] = [addFeatures(undefined, added), readRecords(files)];
   const project = { dir, files, name: config.name ?? basename(dir), config, plan, records, checks: new Set([]) };
   const summary = `Planned ${plural(added.length, "feature")} and set up the project for: ${words}`;
-  const record = recordOf(session, records, { outcome: "done", summary });
+  const size = await measureSize(repository, candidate.commit);
+  const record = recordOf(session, records, { outcome: "done", summary, size });
   // A spec.md that the user already has stays at the top.
   const own = readSpec(dir, files);
   const kept = own?.file === FILES.spec && own.text.trim() !== words.trim() ? [own.text] : [];

@@ -1,7 +1,9 @@
 import type { Candidate } from "../gate/candidate.ts";
+import { measureSize } from "../gate/erosion/measure.ts";
 import type { Verdict } from "../gate/verdict.ts";
 import { Exit, LhaError } from "../platform/errors.ts";
 import { formatJson } from "../platform/json.ts";
+import { maskSecrets } from "../platform/secrets.ts";
 import { oneLine } from "../platform/text.ts";
 import { FILES, type ProjectFiles, recordPath } from "../project/layout.ts";
 import { stateChanges } from "../project/progress.ts";
@@ -95,7 +97,8 @@ export async function buildLandings(
     const { project, added, fields, verified } = stateOf(repository, work, files);
     const feature = featureOf(job);
     const outcome = feature ? "passed" : "done";
-    const record = recordOf(session, project.records, { outcome, ...fields, verified, branch: waitingBranchOf(job) });
+    const landed = { verified, size: await measureSize(repository, candidate.commit), branch: waitingBranchOf(job) };
+    const record = recordOf(session, project.records, { outcome, ...fields, ...landed });
     const plan = withPasses(added.plan, feature?.id, true);
     const commit = await buildCommit(repository, {
       parent: beneath ?? ground.tip,
@@ -180,6 +183,7 @@ async function park(
         kind: "decision",
         outcome: feature ? "passed" : "done",
         summary: `Landed from ${branch}.`,
+        size: maskSecrets(await measureSize(repository, candidate.commit), session.secrets),
       },
       ...{ feature, wording, started, timing, verdict: record.verdict, branch, verified, judged: verdict.candidate },
     });

@@ -30,6 +30,15 @@ export const strengthSchema = z.object({
 });
 export type Strength = z.infer<typeof strengthSchema>;
 
+/** A commit's source code. `duplicated` is the share of its lines that repeat others, from 0 to 1. */
+const sizeSchema = z.object({
+  files: z.number(),
+  lines: z.number(),
+  largest: z.object({ path: z.string(), lines: z.number() }),
+  duplicated: z.number(),
+});
+export type Size = z.infer<typeof sizeSchema>;
+
 /** What one session did, or what a person decided. Every count and state in a project is derived from these. */
 export const recordSchema = z.looseObject({
   format: z.literal(RECORD_FORMAT),
@@ -97,6 +106,8 @@ export const recordSchema = z.looseObject({
   added: z.array(z.string()).optional(),
   /** lha's own timing of a feature's check around a change. */
   timing: timingSchema.optional(),
+  /** Of a landing: the code as it then stood. */
+  size: sizeSchema.optional(),
   /** A fingerprint of the code and checks, given when every passing feature's check was seen to pass on them. */
   verified: z.string().optional(),
   /** Of work on a branch: that fingerprint as the gate passed it, which tells whether a person has changed it since. */

@@ -57,7 +57,7 @@ async function hashFiles(
 }
 
 /** One process for all of them. A name that does not lead to a file of the repository gives nothing. */
-async function readBlobs(repo: ProjectRepo, names: string[]): Promise<(Buffer | undefined)[]> {
+export async function readBlobs(repo: ProjectRepo, names: string[]): Promise<(Buffer | undefined)[]> {
   if (names.length === 0) return [];
   const options = { input: Buffer.from(`${names.join("\n")}\n`), encoding: "latin1" as const };
   const output = await git(atRoot(repo), ["cat-file", "--batch", "--follow-symlinks"], options);

@@ -1,4 +1,5 @@
 import { formatCheck, type Suite } from "../../checks/suite.ts";
+import { describeWorstPlaces } from "../../gate/erosion/measure.ts";
 import { describeHits, type Hit } from "../../memory/entries.ts";
 import { clip, oneLine } from "../../platform/text.ts";
 import { excerptSpec } from "../../project/excerpt.ts";
@@ -45,6 +46,7 @@ export async function writeWorkBrief(
     section("Your task", describeTask(job), 5000),
     await culpritsSection(repository, job, 2000),
     section("What lha saw", job.trouble, 2500),
+    section("The worst places", job.role === "cleanup" && (await describeWorstPlaces(repository, job.base)), 2500),
     stored ? section(`Its stored check${feature?.locked ? ", which is locked" : ""}`, formatCheck(stored), 2000) : "",
     attempts,
     notesSection(files),
