@@ -1,3 +1,4 @@
+import { type Coverage, coverageOf } from "../checks/coverage.ts";
 import { describeStep } from "../checks/describe.ts";
 import { readSuite } from "../checks/suite.ts";
 import type { Decided, Decision } from "../operations/steer/decisions.ts";
@@ -7,6 +8,7 @@ import type { SessionRecord } from "../project/records.ts";
 import { describeNeeds, type FeatureState, type FeatureStatus, findFeature, type Status } from "../project/state.ts";
 import { describeCost } from "../project/summary.ts";
 import { addSpend, NO_SPEND, type Spend } from "../trace/spend.ts";
+import { describeScore, type ExplainedStrength, explainStrength, strengthsOf } from "./strength.ts";
 import { paragraphs } from "./terminal.ts";
 
 /** All that is known of one feature. `lha feature show --json` prints it as it is. */
@@ -16,6 +18,13 @@ export interface FeatureDetails
   depends_on: { id: string; state: FeatureState }[];
   /** The stored check, in plain words. */
   check: string[] | null;
+  /** Each of `steps` with the expectations that cover it, if any expectation says what it covers. */
+  coverage: Coverage[] | null;
+  /** The steps that reviewers have added to the check, in plain words. */
+  reviewer_checks: string[][];
+  strength: ExplainedStrength | null;
+  /** Of a journey: the session that stored it. */
+  journey_of: string | null;
   /** Why it was found broken, while it waits for its repair. */
   broken: string | null;
   /** The evidence that its check is flaky. */
@@ -31,7 +40,9 @@ export interface FeatureDetails
 export function featureDetails(project: Project, status: Status, feature: FeatureStatus): FeatureDetails {
   const { id, category, description, state, steps, attempts, history, wait } = feature;
   const { cost_usd, unpriced_tokens } = history.reduce<Spend>(addSpend, NO_SPEND);
-  const check = project.checks.has(id) ? readSuite(project.dir).checks.get(id) : undefined;
+  const suite = project.checks.has(id) ? readSuite(project.dir) : undefined;
+  const check = suite?.checks.get(id);
+  const strength = strengthsOf(project.records).get(id);
   const demotion = project.records.flatMap(({ demoted = [] }) => demoted).findLast((entry) => entry.feature === id);
   const dependencies = status.features.filter((other) => feature.depends_on.includes(other.id));
   return {
@@ -45,6 +56,10 @@ export function featureDetails(project: Project, status: Status, feature: Featur
     cost_usd,
     unpriced_tokens,
     check: check?.steps.map(describeStep) ?? null,
+    coverage: (suite && check && coverageOf(steps, check, suite.flows)) ?? null,
+    reviewer_checks: check?.reviewer_checks?.map((added) => added.map(describeStep)) ?? [],
+    strength: check && strength ? explainStrength(strength, check) : null,
+    journey_of: project.records.findLast(({ journeys }) => journeys?.includes(id))?.id ?? null,
     broken: (feature.demoted && demotion?.reason) || null,
     flaky: feature.flaky?.evidence ?? null,
     question: wait?.question ?? null,
@@ -55,11 +70,12 @@ export function featureDetails(project: Project, status: Status, feature: Featur
 }
 
 export function describeFeature(details: FeatureDetails): string {
-  const { id, description, state, attempts, depends_on, check, history, needs } = details;
+  const { id, description, state, attempts, depends_on, check, coverage, strength, history, needs } = details;
   const spent = history.length > 0 ? `, ${plural(attempts, "attempt")}, ${describeCost(details)}` : "";
   const facts = labelled({
     State: state + spent,
     Category: details.category,
+    Journey: details.journey_of && `stored by a specialist (lha trace ${details.journey_of})`,
     "Depends on": depends_on.map(({ id, state }) => `${id} (${state})`).join(", "),
     Broken: details.broken,
     Flaky: details.flaky,
@@ -67,10 +83,15 @@ export function describeFeature(details: FeatureDetails): string {
   });
   return paragraphs([
     [`${id}: ${description}`, ...facts],
-    section("Steps", numbered(details.steps)),
+    section("Steps", numbered(coverage?.map(describeCoverage) ?? details.steps)),
     section(
       "Check",
       check ? numbered(check) : [state === "claimed" ? "None yet, so the pass is a claim." : "None yet."],
+    ),
+    ...details.reviewer_checks.map((added) => section("Added to the check by a reviewer", numbered(added))),
+    section(
+      "Strength",
+      strength ? [describeScore(strength), ...strength.survived.map(({ message }) => `- ${message}`)] : [],
     ),
     section("History", history.flatMap(describeRecord)),
     needs ? [needs] : [],
@@ -86,6 +107,12 @@ export function describeDecision(decision: Decision, decided: Decided): string {
     after.stopped && `The project is still stopped: ${after.stopped}. To go on, run: lha feature retry`,
   ];
   return `${lines.filter(Boolean).join("\n")}\n`;
+}
+
+function describeCoverage({ step, proofs }: Coverage): string {
+  const lines =
+    proofs.length > 0 ? proofs.map((proof) => `Proof: ${proof}`) : ["No proof: no expectation covers this step."];
+  return [step.trimEnd(), ...lines].join("\n ");
 }
 
 function describeRecord(record: SessionRecord): string[] {

@@ -1,4 +1,6 @@
-import { dollars } from "../../platform/text.ts";
+import { dollars, oneLine, plural } from "../../platform/text.ts";
+import type { Size } from "../../project/records.ts";
+import { compact } from "../units.ts";
 import { type Html, html, time } from "./html.ts";
 import { lengthOf, type Report } from "./report.ts";
 
@@ -15,16 +17,20 @@ export interface Moment {
   passing: number;
   planned: number;
   cost_usd: number;
+  /** As of the last landing that was measured. */
+  size?: Size;
 }
 
-interface Series {
-  kind: "passing" | "cost";
+type MeasuredMoment = Required<Moment>;
+
+interface Series<Point extends Moment = Moment> {
+  kind: "passing" | "cost" | "size" | "largest" | "duplicated";
   title: string;
-  value(moment: Moment): number;
+  value(moment: Point): number;
   /** A dashed line to measure the value against. */
-  target?(moment: Moment): number;
+  target?(moment: Point): number;
   tick(value: number): string;
-  reading(moment: Moment): string;
+  reading(moment: Point): string;
 }
 
 const PASSING: Series = {
@@ -44,25 +50,55 @@ const COST: Series = {
   reading: (moment) => dollars(moment.cost_usd),
 };
 
+const EROSION: Series<MeasuredMoment>[] = [
+  {
+    kind: "size",
+    title: "Size of the code",
+    value: ({ size }) => size.lines,
+    tick: compact,
+    reading: ({ size }) => `${plural(size.lines, "line")} in ${plural(size.files, "file")}`,
+  },
+  {
+    kind: "largest",
+    title: "Largest file",
+    value: ({ size }) => size.largest.lines,
+    tick: compact,
+    reading: ({ size: { largest } }) => `${plural(largest.lines, "line")} in ${oneLine(largest.path, 100)}`,
+  },
+  {
+    kind: "duplicated",
+    title: "Duplicated code",
+    value: ({ size }) => 100 * size.duplicated,
+    tick: (value) => `${value}%`,
+    reading: ({ size }) => `${(100 * size.duplicated).toFixed(1)}% of the lines`,
+  },
+];
+
 export function charts(moments: readonly Moment[]): Html {
-  const last = moments.at(-1);
-  return html`${last && html`<div class="charts">${[PASSING, COST].map((series) => chart(series, moments, last))}</div>`}`;
+  const measured = moments.filter((moment): moment is MeasuredMoment => moment.size !== undefined);
+  return html`${row("course", [PASSING, COST], moments)}${row("erosion", EROSION, measured)}`;
 }
 
-function chart(series: Series, moments: readonly Moment[], last: Moment): Html {
+function row<Point extends Moment>(name: string, all: Series<Point>[], moments: readonly Point[]): Html {
+  const last = moments.at(-1);
+  return html`${last && html`<div class="charts ${name}">${all.map((series) => chart(series, moments, last))}</div>`}`;
+}
+
+function chart<Point extends Moment>(series: Series<Point>, moments: readonly Point[], last: Point): Html {
   const highest = Math.max(...moments.map((moment) => Math.max(series.value(moment), series.target?.(moment) ?? 0)));
   const ticks = ticksUpTo(highest, series.kind === "cost" ? 0.01 : 1);
-  const xs = moments.map((moment, index) =>
-    Math.round(SIDE * (last.worked > 0 ? moment.worked / last.worked : index / (moments.length - 1))),
-  );
+  const start = moments[0]?.worked ?? 0;
+  const share = ({ worked }: Point, index: number): number =>
+    last.worked > start ? (worked - start) / (last.worked - start) : index / (moments.length - 1);
+  const xs = moments.map((moment, index) => (moment === last ? SIDE : Math.round(SIDE * share(moment, index))));
   const y = (value: number): number => Math.round(SIDE * (1 - value / (ticks[0] ?? 1)));
-  const path = (value: (moment: Moment) => number, stepped: boolean): string =>
+  const path = (value: (moment: Point) => number, stepped: boolean): string =>
     moments
       .map((moment, i) =>
         i === 0 ? `M0 ${y(value(moment))}` : `${stepped ? `H${xs[i]}V` : `L${xs[i]} `}${y(value(moment))}`,
       )
       .join("");
-  const line = path(series.value, series.kind === "passing");
+  const line = `${path(series.value, series.kind !== "cost")}H${SIDE}`;
   const points = moments.map((moment, index) => [
     xs[index],
     y(series.value(moment)),
@@ -115,6 +151,7 @@ export function historyOf({ records, status }: Pick<Report, "records" | "status"
     for (const id of record.added ?? []) notYetPlanned.delete(id);
     for (const { feature } of record.demoted ?? []) passing.delete(feature);
     if (record.outcome === "passed" && record.feature && inPlan.has(record.feature)) passing.add(record.feature);
+    for (const id of record.journeys ?? []) if (inPlan.has(id)) passing.add(id);
     // Parallel sessions overlap, and their time counts once.
     const sinceLast = Math.max(0, Date.parse(record.ended) - Date.parse(last.when)) || 0;
     last = {
@@ -123,6 +160,7 @@ export function historyOf({ records, status }: Pick<Report, "records" | "status"
       passing: passing.size,
       planned: inPlan.size - notYetPlanned.size,
       cost_usd: last.cost_usd + record.cost_usd,
+      size: record.size ?? last.size,
     };
     moments.push(last);
   }

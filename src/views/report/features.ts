@@ -1,19 +1,17 @@
-import { describeStep } from "../../checks/describe.ts";
-import type { Step } from "../../checks/schema.ts";
-import { clip, oneLine, plural } from "../../platform/text.ts";
+import { oneLine, plural } from "../../platform/text.ts";
 import type { SessionRecord } from "../../project/records.ts";
 import type { FeatureStatus } from "../../project/state.ts";
 import { addSpend, NO_SPEND } from "../../trace/spend.ts";
 import { spent } from "../units.ts";
 import { anchor, badge, block, type Html, html, items, type ListRow, prose, resultBlocks, time } from "./html.ts";
 import { STATES } from "./overview.ts";
+import { proof } from "./proof.ts";
 import type { Report } from "./report.ts";
 import type { Picture, TraceCache } from "./traces.ts";
 
 /** Of the text in all the open rows. It is ample for 2,000 features of the usual length. */
 const DETAIL_BYTES = 8e6;
 const MAX_ATTEMPTS = 10;
-const MAX_FLOWS = 50;
 /** Of the screenshots in a file, before base64. The newest come first. */
 const EMBEDDED_BYTES = 9e6;
 const LATEST = 4;
@@ -59,34 +57,17 @@ export function featureFilters({ status }: Report): Html {
     <select name="group" aria-label="Category"><option value="">All categories</option>${options}</select>`;
 }
 
-/** The steps that checks share, told once. */
-export function flows({ suite }: Report): Html {
-  const told = [...suite.flows]
-    .slice(0, MAX_FLOWS)
-    .map(([name, steps]) =>
-      block(name === "setup" ? "setup (runs before each check)" : oneLine(name), stepList(steps)),
-    );
-  return html`${told.length > 0 && html`<details><summary>Flows that the checks share</summary>${told}</details>`}`;
-}
-
-function stepList(steps: readonly Step[]): Html {
-  return html`<ol class="steps plain">${items(steps, 60, (step) => clip(describeStep(step), 400))}</ol>`;
-}
-
 function categoryOf(feature: FeatureStatus): string {
   return oneLine(feature.category, 60);
 }
 
 function details(feature: FeatureStatus, report: Report, shot: Shot | undefined): Html {
-  const check = report.suite.checks.get(feature.id);
   const work = feature.history.filter((record) => record.feature === feature.id && record.kind !== "decision");
   const landed = work.findLast((record) => record.outcome === "passed" || record.outcome === "waiting");
   const link = (id: string): Html => html`<a href="#${anchor("feature", id)}">${oneLine(id, 60)}</a>`;
-  const steps = check && stepList(check.steps);
   const history = feature.history.toReversed();
   return html`<div>
-      ${block("Asked for", feature.steps.length > 0 && html`<ol class="steps">${items(feature.steps, 30, (step) => clip(step, 400))}</ol>`)}
-      ${block("Check", steps ?? html`<p class="note">No check is stored, so lha has not verified this feature.</p>`)}
+      ${proof(feature, report)}
       ${block("Flaky", feature.flaky && html`<p>${prose(feature.flaky.evidence, 2000)}</p>`)}
       ${block("Depends on", feature.depends_on.length > 0 && html`<ul class="inline">${items(feature.depends_on, 30, link)}</ul>`)}
       ${block("Attempts", history.length > 0 && html`<ul class="attempts">${items(history, MAX_ATTEMPTS, (record) => attempt(record, feature, report))}</ul>`)}

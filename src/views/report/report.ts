@@ -4,9 +4,10 @@ import { type Commit, readLog } from "../../platform/git-log.ts";
 import { maskSecrets } from "../../platform/secrets.ts";
 import type { Settings } from "../../platform/settings.ts";
 import { type Project, readProject } from "../../project/project.ts";
-import type { SessionRecord } from "../../project/records.ts";
+import type { SessionRecord, Strength } from "../../project/records.ts";
 import { type Status, statusOf } from "../../project/state.ts";
 import { estimateRemaining } from "../../project/summary.ts";
+import { strengthsOf } from "../strength.ts";
 
 const MAX_COMMITS = 20_000;
 /** Older sessions still count in the totals and charts, and show among their feature's attempts. */
@@ -24,6 +25,8 @@ export interface Report {
   listed: Map<string, SessionRecord>;
   estimate: ReturnType<typeof estimateRemaining>;
   suite: Suite;
+  /** By feature. */
+  strengths: Map<string, Strength>;
   /** By session. Empty without git. */
   commits: Map<string, Pick<Commit, "hash" | "subject">>;
 }
@@ -51,6 +54,7 @@ export async function readReport(dir: string, { env, secrets }: Settings): Promi
       checks: new Map(maskSecrets([...suite.checks], secrets)),
       flows: new Map(maskSecrets([...suite.flows], secrets)),
     },
+    strengths: strengthsOf(records),
     commits: bySession(await log, secrets),
   };
 }

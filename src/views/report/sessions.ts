@@ -44,7 +44,7 @@ export function sessionRows(report: Report, traces: TraceCache, open: readonly U
       id: anchor("session", record.id),
       facets: html`data-state="${record.outcome}"`,
       head: head(record.outcome, subjectOf(record), title, record.started, record),
-      body: html`${account(record, report)}<div class="wide">${timelineOf(record)}</div>`,
+      body: html`${account(record, report, descriptions)}<div class="wide">${timelineOf(record)}</div>`,
     };
   };
   const recorded = [...report.listed.values()].filter((record) => !underWay.some(({ id }) => id === record.id));
@@ -79,7 +79,7 @@ function head(state: string, key: string, title: string, started: string | numbe
     <span class="amount">${spend.steps > 0 && spent(spend)}</span>`;
 }
 
-function account(record: SessionRecord, report: Report): Html {
+function account(record: SessionRecord, report: Report, descriptions: ReadonlyMap<string, string>): Html {
   const words = (title: string, text: string | undefined): Html =>
     block(title, text && html`<p>${prose(text, 1200)}</p>`);
   const list = (title: string, lines: string[] = []): Html =>
@@ -87,6 +87,7 @@ function account(record: SessionRecord, report: Report): Html {
   const facts = [
     html`<code>${oneLine(record.id, 80)}</code> ${record.kind}, ${elapsed(lengthOf(record))}`,
     record.feature && html`Feature <a href="#${anchor("feature", record.feature)}">${oneLine(record.feature, 60)}</a>`,
+    record.at_end && "Ran because the plan was complete",
     record.steps > 0 && `Tokens: ${tokens(record.usage)}`,
     record.rejections ? `Turned back by the gate ${plural(record.rejections, "time")}` : "",
     record.added?.length ? `Added ${plural(record.added.length, "feature")}` : "",
@@ -96,9 +97,13 @@ function account(record: SessionRecord, report: Report): Html {
   ];
   const demoted = record.demoted?.map(({ feature, reason }) => `${feature}: ${reason}`);
   const amended = record.amendments?.map(({ target, reason }) => `${target}: ${reason}`);
+  const { journeys = [] } = record;
+  const journey = (id: string): Html =>
+    html`<a href="#${anchor("feature", id)}">${oneLine(id, 60)}</a> ${oneLine(descriptions.get(id) ?? "")}`;
   return html`<div>
       ${words("Summary", record.summary)}${words("Question", record.question)}${words("What went wrong", record.reflection)}
       ${list("Lessons", record.lessons)}${list("Found broken", demoted)}${list("Amended", amended)}
+      ${block("Journeys stored", journeys.length > 0 && html`<ul>${items(journeys, 20, journey)}</ul>`)}
     </div>
     <div>
       ${block("Session", html`${facts.map((fact) => fact && html`<p>${fact}</p>`)}`)}
