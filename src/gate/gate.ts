@@ -5,6 +5,7 @@ import { runsAlone } from "../workspace/pool.ts";
 import type { Runner } from "./builds.ts";
 import type { Candidate } from "./candidate.ts";
 import { type CommitPair, readCommits } from "./comparison.ts";
+import { findErosion } from "./erosion/erosion.ts";
 import { failsBefore, IF_ALREADY_BUILT, journeysPass, passesTwice } from "./own-check.ts";
 import { breaksNothing, guardedBy, isLong, replayMs } from "./regressions.ts";
 import { applyReview, needsReviewer, type Review } from "./review.ts";
@@ -143,6 +144,9 @@ async function testsSomethingNew({ candidate: { feature = "" }, before, after }:
 
 /** Evidence that rejects nothing: the coder may act on it once, and then the reviewer weighs it. */
 async function inspect(pair: CommitPair): Promise<Weaknesses> {
-  const { after, diff } = pair;
-  return after.config.checks.sabotage && diff.length > 0 ? testChecks(pair) : { findings: [] };
+  const { candidate, repo, after, diff } = pair;
+  if (diff.length === 0 || candidate.kind === "init") return { findings: [] };
+  const eroded = findErosion(repo, candidate.base, candidate.commit);
+  const { strength, findings = [] }: Partial<Weaknesses> = after.config.checks.sabotage ? await testChecks(pair) : {};
+  return { strength, findings: [...findings, ...(await eroded)] };
 }

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { readRecords } from "../../src/project/records.ts";
-import { buildAtOnce, makeProject, SUBMIT } from "../support/cheap-project.ts";
+import { APPROVE, build, buildAtOnce, makeProject, SUBMIT, write } from "../support/cheap-project.ts";
 import { code } from "../support/code.ts";
 import { userGit } from "../support/lha.ts";
 import { scripted } from "./support.ts";
@@ -30,4 +30,19 @@ test("work that waits for a review brings its size when it is merged", async () 
   await (await scripted(buildAtOnce)).run(dir, "code", "--review");
   userGit(dir, "merge", readRecords(dir)[0].branch as string);
   expect(readRecords(dir).map((record) => record.size)).toEqual([undefined, size]);
+});
+
+test("a copy is pointed out to the coder once, and then to the reviewer", async () => {
+  const dir = makeProject({ features: 1, files: { "a.js": files["a.js"] } });
+  const { run, model } = await scripted(({ role, turn }) => {
+    if (role === "reviewer") return APPROVE;
+    return { calls: turn === 0 ? [...build("F001"), write("b.js", files["b.js"]), SUBMIT] : [SUBMIT] };
+  });
+  expect(await run(dir, "code")).toMatchObject({ exitCode: 0 });
+  const told = model.requests.map(({ role, last }) => [role, /repeats code: .* of b\.js .* of a\.js/.test(last)]);
+  expect(told).toEqual([
+    ["coder", false],
+    ["coder", true],
+    ["reviewer", true],
+  ]);
 });
