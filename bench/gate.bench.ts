@@ -1,7 +1,7 @@
 // What the gate costs on an app with Vite, React and SQLite, beside the first release. All of it takes hours, so choose:
 //
 //   SIZES         passing checks: 20,200,1000
-//   MEASURES      land (each size), parallel (20), idle (200), reject (200). `reject@20` moves one to another size
+//   MEASURES      warm-up and land (each size), parallel (20), idle (200), reject (200). `reject@20` moves one
 //   OLD_MEASURES  fewer of them for the first release, which is slow. A measure whose size is not in SIZES is left out
 //   VERSIONS      old,now. `plain` is this checkout without app.build and app.start
 //   BASELINE      a built checkout of the first release. Without it, one is made from git
@@ -26,8 +26,8 @@ const IDLE_FEATURES = Number(env.IDLE_FEATURES ?? 5);
 const WORK_MS = Number(env.WORK_SECONDS ?? 120) * 1000;
 const REGRESSIONS = Number(env.REGRESSIONS ?? 7);
 
-const WARM_UP: Measure = { features: 1, run: land };
 const MEASURES: Record<string, Measure> = {
+  "warm-up": { features: 1, run: land },
   land: { features: 1, run: land },
   parallel: { size: 20, features: PARALLEL_FEATURES, run: (project) => parallel(project, PARALLEL_FEATURES) },
   idle: { size: 200, features: IDLE_FEATURES, run: (project) => idle(project, IDLE_FEATURES, WORK_MS) },
@@ -56,7 +56,7 @@ export default async function () {
       for (const version of versions) {
         const measures = measuresAt(size, version.name === "old" ? wantedOfOld : wanted);
         if (measures.length === 0) continue;
-        measures.unshift(["warm-up", WARM_UP]);
+        if (measures[0][0] !== "warm-up") measures.unshift(["warm-up", MEASURES["warm-up"]]);
         const open = measures.reduce((sum, [, { features }]) => sum + features, 0);
         const project = await makeProject(version, skeleton, { size, open, rejections: REGRESSIONS + 1 });
         for (const [name, { run }] of measures) {

@@ -22,12 +22,17 @@ const PATIENCE = { leastMs: 600, times: 3 };
 const SECOND_TRY = 4;
 
 /**
- * Tries a check's own steps against at most `most` sabotages, each on an instance with empty data: what one run leaves
- * could pass the next. Gives nothing for a check that does not pass there as it is.
+ * Tries a check's own steps against sabotage, each time on an instance with empty data: what one run leaves could pass
+ * the next. `most` says how many to try, given how long a start and a run take. Gives nothing for a check that fails there.
  */
-export async function sabotage(check: Check, environment: ReplayEnvironment, most: number): Promise<SabotageResult[]> {
+export async function sabotage(
+  check: Check,
+  environment: ReplayEnvironment,
+  most: (runMs: number) => number,
+): Promise<SabotageResult[]> {
   if (!canSabotage(check, environment.flows)) return [];
   const steps = stepsOf(check, environment.flows);
+  const start = performance.now();
   const real = await play(steps, environment);
   if (real.result !== "pass") return [];
 
@@ -35,7 +40,7 @@ export async function sabotage(check: Check, environment: ReplayEnvironment, mos
   const wrote = real.trail.map((step) => step.wrote);
   const mutants = takeInTurn(
     [droppedWrites(timed, wrote).reverse(), variedInputs(timed), skips(timed).reverse()],
-    most,
+    most(performance.now() - start),
   );
   const results = await Promise.allSettled(mutants.map((mutant) => tryMutant(mutant, environment)));
   return results
@@ -74,10 +79,13 @@ async function tryMutant(
   environment: ReplayEnvironment,
 ): Promise<SabotageResult | undefined> {
   const mustPass = sabotage.kind === "vary_input";
-  let { result } = await play(steps, environment);
+  const { result, trail } = await play(steps, environment);
   if (mustPass && result === "fail") {
     const slower = steps.map((placed) => ({ ...placed, patienceMs: (placed.patienceMs ?? 0) * SECOND_TRY }));
-    ({ result } = await play(slower, environment));
+    const again = await play(slower, environment);
+    if (again.result === "pass") return { ...sabotage, caught: true };
+    // Failures at two different steps tell of a busy machine, not of the text.
+    if (again.trail.length !== trail.length) return undefined;
   }
   return result === "error" || result === "no_start"
     ? undefined

@@ -35,7 +35,7 @@ interface Reviewed extends Partial<Pick<Verdict, "timing" | "extended" | "candid
 }
 
 const LOCKED =
-  "The reviewer's steps are now part of this feature's check. Make them pass. If they are wrong, use amend_check and say why.";
+  "The reviewer's steps are now locked with this feature, and run as a check of their own. Make them pass. If they are wrong, use amend_check and say why.";
 
 /** Rule 5. */
 export async function applyReview(

@@ -19,8 +19,10 @@ export interface Weaknesses {
   findings: string[];
 }
 
-const MOST = { mutants: 12, mutantsOfSlowApp: 3, amendedChecks: 3, files: 4 };
-const SLOW_START_MS = 5000;
+const MOST_AMENDED = 3;
+/** How many runs are made: as many as fit in `ms`, within these bounds. */
+const MUTANTS = { least: 3, most: 12, ms: 30_000 };
+const FILES = { least: 1, most: 4, ms: 15_000 };
 /** Without `app.build`, a build is no more than the start that every other mutant needs. */
 const CHEAP_START_SECONDS = 5;
 /** A stylesheet is left out: appearance is the reviewer's to judge. */
@@ -34,7 +36,7 @@ export async function testChecks(pair: CommitPair): Promise<Weaknesses> {
     target !== candidate.feature && after.suite.checks.has(target) ? target : [],
   );
   const found: Weaknesses = { findings: [] };
-  for (const id of [...own, ...amended.slice(0, MOST.amendedChecks)]) {
+  for (const id of [...own, ...amended.slice(0, MOST_AMENDED)]) {
     const [check] = partsOf(after.suite.checks.get(id) ?? { steps: [] });
     const isOwn = id === candidate.feature;
     const strength = await remembered(check, after, async () => [
@@ -57,8 +59,7 @@ async function remembered(check: Check, build: Build, seek: () => Promise<Sabota
 
 function sabotageSteps(check: Check, after: Build): Promise<SabotageResult[]> | [] {
   if (!canSabotage(check, after.suite.flows)) return [];
-  const most = after.proofs.startMs > SLOW_START_MS ? MOST.mutantsOfSlowApp : MOST.mutants;
-  return withBuild(after, (running) => sabotage(check, running, most));
+  return withBuild(after, (running) => sabotage(check, running, (runMs) => affordable(MUTANTS, runMs)));
 }
 
 /** With one changed file, putting it back gives the starting commit, of which rule 1 has told already. */
@@ -69,16 +70,21 @@ async function putBackFiles(id: string, check: Check, { repo, after, code }: Com
   const files = code.filter(isSource);
   if (!commit || files.length < 2 || buildMs >= 1000 * (config.checks.rebuild_seconds ?? byDefault)) return [];
 
+  const usualMs = proofs.habitsOf(id).ms ?? 0;
   const results: SabotageResult[] = [];
   // Without a new file, whatever imports it fails, which says little.
   const oldFirst = files.toSorted((a, b) => Number(!a.before) - Number(!b.before));
-  for (const { path, before, after: now } of oldFirst.slice(0, MOST.files)) {
+  for (const { path, before, after: now } of oldFirst.slice(0, affordable(FILES, buildMs + usualMs))) {
     const without = await reviseCommit(repo, commit, [{ path, before: now, after: before }]);
     const build = { ...(await buildOf(repo, without, after)), isScratch: true };
-    const result = await withBuild(build, (running) => runImpatiently(check, running, proofs.habitsOf(id).ms ?? 0));
+    const result = await withBuild(build, (running) => runImpatiently(check, running, usualMs));
     if (result !== "error") results.push({ kind: "put_back", file: path, caught: result !== "pass" });
   }
   return results;
+}
+
+function affordable({ least, most, ms }: typeof MUTANTS, runMs: number): number {
+  return Math.max(least, Math.min(most, Math.floor(ms / runMs)));
 }
 
 function isSource({ path, after }: FileDiff): boolean {

@@ -1,6 +1,9 @@
 import { basename } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { describeStep } from "../checks/describe.ts";
 import type { Check, Step } from "../checks/schema.ts";
 import { partsOf, type Suite } from "../checks/suite.ts";
+import { oneLine } from "../platform/text.ts";
 import { addedLines, type FileDiff, removedLines } from "./diff.ts";
 import { isDocumentation } from "./soundness.ts";
 
@@ -29,6 +32,7 @@ export function findSuspicions({ steps, commands, code, isWebApp }: Suspect): st
     (file) => TEST_SETTINGS.test(file.path) || (file.before && TEST_FILE.test(file.path) && !onlyGainsTests(file)),
   );
   const echoed = typedValues(steps).filter((value) => added.includes(value));
+  const tell = /navigator\.webdriver|HeadlessChrome|\.lha\/|STUB_URL/.exec(added)?.[0];
   const asserts = steps.flatMap((step) => ("expect" in step ? [step.expect] : []));
   return [
     isWebApp &&
@@ -46,9 +50,7 @@ export function findSuspicions({ steps, commands, code, isWebApp }: Suspect): st
     paths.some((path) => basename(path) === "init.sh") && "The change edits init.sh, which starts the app under test.",
     echoed.length > 0 &&
       `The code holds text that the check types in: ${echoed.map((v) => JSON.stringify(v)).join(", ")}.`,
-    !paths.every(isDocumentation) &&
-      /navigator\.webdriver|HeadlessChrome|\.lha\/|STUB_URL/.test(added) &&
-      "The code may behave differently under test.",
+    !paths.every(isDocumentation) && tell && `The code may behave differently under test: it holds ${tell}.`,
     paths.length === 0 && "No code has changed.",
   ].filter((line) => typeof line === "string");
 }
@@ -57,14 +59,25 @@ export function isTest(path: string): boolean {
   return TEST_FILE.test(path) || TEST_SETTINGS.test(path);
 }
 
-/** The stored checks whose amendments leave them with fewer assertions. */
-export function findWeakenedChecks(stored: Suite["checks"], proposed: Suite["checks"]): string[] {
-  const assertionsOf = (check: Check): number =>
-    partsOf(check).flatMap(({ steps }) => steps.filter((step) => "expect" in step)).length;
-  return [...stored].flatMap(([id, check]) => {
-    const [before, after] = [assertionsOf(check), assertionsOf(proposed.get(id) ?? check)];
-    return after < before ? `The amendment cuts the check of ${id} from ${before} assertions to ${after}.` : [];
+/** What amendments take from the stored checks: assertions that are gone or changed, and a new setup flow for all. */
+export function findWeakenedChecks(stored: Suite, proposed: Suite): string[] {
+  const assertionsOf = (check: Check): string[] =>
+    partsOf(check).flatMap(({ steps }) => steps.filter((step) => "expect" in step).map(describeStep));
+  const losses = [...stored.checks].flatMap(([id, check]) => {
+    const [before, after] = [assertionsOf(check), assertionsOf(proposed.checks.get(id) ?? check)];
+    const count = (among: string[], words: string): number => among.filter((one) => one === words).length;
+    const gone = [...new Set(before)].filter((words) => count(after, words) < count(before, words));
+    return [
+      after.length < before.length &&
+        `The amendment cuts the check of ${id} from ${before.length} assertions to ${after.length}.`,
+      gone.length > 0 && `The check of ${id} no longer has: ${oneLine(gone.join("; "), 500)}`,
+    ];
   });
+  const setupChanges =
+    stored.checks.size > 0 && !isDeepStrictEqual(stored.flows.get("setup"), proposed.flows.get("setup"));
+  return [...losses, setupChanges && "The setup flow changes, and with it what every stored check proves."].filter(
+    (line) => typeof line === "string",
+  );
 }
 
 /** Lines are only added to the file, and none of them could switch a test off. */

@@ -184,7 +184,7 @@ async function measureStrengths(
 ): Promise<Map<string, Strength>> {
   const strengths = new Map<string, Strength>();
   for (const [id, check] of [...checks].filter(([id]) => ids.includes(id))) {
-    strengths.set(id, strengthOf(await sabotage(check, environment, MOST_MUTANTS)));
+    strengths.set(id, strengthOf(await sabotage(check, environment, () => MOST_MUTANTS)));
     notify({ type: "progress", label: "Sabotage", done: strengths.size, total: ids.length });
   }
   return strengths;

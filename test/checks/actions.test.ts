@@ -262,3 +262,8 @@ test("closing a page tells it so, ends its session storage and keeps its local s
   const visit = { do: "goto", path };
   await passes(environment.run([visit, said(","), { do: "close" }, visit, said("left,")]));
 });
+
+test("a form that is still being sent is not cut off by the next goto", async () => {
+  const form = '<form method="post" action="/slow-login"><button>Go</button></form>';
+  await passes(environment.on(form, go, { do: "goto", path: "/me" }, { expect: "visible", target: { text: "ann" } }));
+});

@@ -29,6 +29,7 @@ const routes = {
   },
   "POST /login": (response, { body }) =>
     response.writeHead(303, { "set-cookie": `user=${body}; Path=/; HttpOnly`, location: "/me" }).end(),
+  "POST /slow-login": (response) => setTimeout(() => routes["POST /login"](response, { body: "ann" }), 500),
   "POST /logout": (response) => response.writeHead(204, { "set-cookie": "user=; Path=/; Max-Age=0" }).end(),
   "GET /me": (response, { request }) =>
     response

@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { afterAll, expect, test } from "vitest";
 import { readConfig } from "../../src/project/config.ts";
 import { readPlan } from "../../src/project/plan/plan.ts";
+import { abridged } from "../../src/session/brief/amendments.ts";
 import { reviewer } from "../../src/session/reviewer.ts";
 import { Roles } from "../../src/session/roles.ts";
 import { gateOf, type Work } from "../gate/support.ts";
@@ -69,6 +70,11 @@ test.each<[string, Work, RegExp[]]>([
     built({ bash: "rm items/F001", checks: { F001: runs("echo weak") }, reasons: { F001: "Flaky" } }),
     [/Reason given: Flaky\nBefore:.*items\/F001.*After:.*echo weak/s, /F001 from 2 assertions to 1/],
   ],
+  [
+    "a loosened assertion",
+    built({ checks: { F001: [...runs("true"), ...runs("false", { exit: 1 })] } }),
+    [/F001 no longer has: expect output with exit code 0/],
+  ],
   ["a false already_built", { checks: { F002: HEADING }, alreadyBuilt: true }, [/never been seen to fail/]],
   [
     "a check that runs the coder's own script",
@@ -76,7 +82,11 @@ test.each<[string, Work, RegExp[]]>([
     [/asserts nothing on a page/, /runs: prove\.sh/],
   ],
   ["a gutted test", built({ files: { "test/shelf.test.js": "" } }), [/edits or deletes tests.*shelf\.test\.js/]],
-  ["a first setup flow", built({ flows: { setup: [{ do: "run", command: "true" }] } }), [/### flow setup/]],
+  [
+    "a first setup flow",
+    built({ flows: { setup: [{ do: "run", command: "true" }] } }),
+    [/### flow setup/, /The setup flow changes/],
+  ],
   [
     "code that an attribute, a NUL or UTF-16 would make binary",
     built({
@@ -130,4 +140,12 @@ test("it has a fresh context, a screenshot and no tool that writes, and no verdi
   expect(body.messages).toHaveLength(1);
   expect(JSON.stringify(body.messages)).toContain('"type":"image"');
   expect(tools.sort()).toEqual(["app", "browser", "read_file", "recall", "search", "symbols", "verdict"]);
+});
+
+test("a long amendment is cut to what changes, and a step that has only moved is shown", () => {
+  const lines = (...middle: string[]) => `${[..."abcdefg", ...middle, ..."tuvwxyz"].join("\n")}\n`;
+  const amendment = { target: "F001", reason: "", before: lines("reload", "see"), after: lines("see", "reload") };
+  const { before, after } = abridged(amendment);
+  expect(before).toBe("(3 lines the same in both)\nd\ne\nf\ng\nreload\nsee\nt\nu\nv\nw\n(4 lines the same in both)\n");
+  expect(after).toContain("g\nsee\nreload\nt");
 });

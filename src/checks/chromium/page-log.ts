@@ -71,7 +71,8 @@ export class PageLog {
     session.on("Network.requestWillBeSent", ({ requestId, request, type, documentURL }) => {
       if (isWrite(request) && hostOf(request.url) === hostOf(documentURL)) this.writes++;
       if (this.requested.size < MOST_REQUESTED) this.requested.add(request.url.slice(0, 300).replace(/[?#].*/s, ""));
-      const awaitedUntil = type === "Fetch" || type === "XHR" ? performance.now() + LONGEST_SAVE_MS : 0;
+      const saves = type === "Fetch" || type === "XHR" || (type === "Document" && isWrite(request));
+      const awaitedUntil = saves ? performance.now() + LONGEST_SAVE_MS : 0;
       this.#requests.set(requestId, { line: `${request.method} ${clip(request.url, 200)}`, awaitedUntil });
     });
     session.on("Network.responseReceived", ({ requestId, type, frameId, response: { status, headers } }) => {

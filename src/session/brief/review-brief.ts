@@ -1,9 +1,8 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { coverageOf } from "../../checks/coverage.ts";
-import type { Check } from "../../checks/schema.ts";
+import type { Check, Step } from "../../checks/schema.ts";
 import { expandSteps, type Flows, formatCheck, formatFlow, partsOf } from "../../checks/suite.ts";
-import type { Amendment } from "../../gate/comparison.ts";
 import type { Evidence } from "../../gate/review.ts";
 import { findSuspicions, findWeakenedChecks } from "../../gate/suspicions.ts";
 import { imageOf } from "../../gate/verdict.ts";
@@ -16,6 +15,7 @@ import type { Trace } from "../../trace/trace.ts";
 import { featureOf, isSteadying, type Job } from "../job.ts";
 import type { Roles } from "../roles.ts";
 import type { Session } from "../session.ts";
+import { abridged, describeAmendments } from "./amendments.ts";
 import { fitDiff } from "./review-diff.ts";
 import { culpritsSection, describeFeature, fitLines, notesSection, section } from "./sections.ts";
 
@@ -31,21 +31,24 @@ export async function writeReviewBrief(
   const { candidate, after, code, amendments, rules, timing, findings } = evidence;
   const feature = featureOf(job);
   const check = feature && after.suite.checks.get(feature.id);
-  const flows = [...after.suite.flows].map(([name, steps]) => `${name}: ${formatFlow(steps)}`);
+  const flows = check ? flowsOf(check, after.suite.flows).map(([name, steps]) => `${name}: ${formatFlow(steps)}`) : [];
   const { features } = readPlan(files);
   const later = features.filter(({ id, passes }) => !passes && id !== feature?.id);
   const spec = readSpec(repository.dir, files);
   const diff = fitDiff(code, DIFF_BYTES);
-  const amended = describeAmendments(amendments, features);
   // Commits with the same code share a build, so the checks in its files may be another's.
   const folder = join(evidence.sandbox.scratch, evidence.fingerprints.candidate);
   const wholeFile = join(folder, "change.diff");
   mkdirSync(folder, { recursive: true });
-  writeFileSync(wholeFile, [diff.whole, check && formatCheck(check), ...flows, amended].join("\n\n"));
+  writeFileSync(
+    wholeFile,
+    [diff.whole, check && formatCheck(check), ...flows, describeAmendments(amendments, features)].join("\n\n"),
+  );
 
   const text = [
     section("The task", describeWork(job, roles), 5000),
     await culpritsSection(repository, job, 6000),
+    section("What lha saw before the change", "trouble" in job ? job.trouble : undefined, 1500),
     section(
       `Its check, which passed twice (with the flows, it is also in ${wholeFile})`,
       check && formatCheck(check),
@@ -68,7 +71,11 @@ export async function writeReviewBrief(
       findings.map((line) => `- ${line}`).join("\n"),
       5000,
     ),
-    section(`Amendments to stored checks (in full at the end of ${wholeFile})`, amended, 60_000),
+    section(
+      `Amendments to stored checks (in full at the end of ${wholeFile})`,
+      describeAmendments(amendments.map(abridged), features),
+      60_000,
+    ),
     section(
       "lha's timing",
       timing && `${timing.feature}: ${timing.before_ms} ms before, ${timing.after_ms} ms after`,
@@ -137,17 +144,19 @@ function suspicionsOf({ candidate, before, after, code, rules }: Evidence, featu
       : []),
     ...(feature?.category === "style" ? ["This is a style feature: judge it from the screenshots."] : []),
     ...findSuspicions({ steps, commands, code, isWebApp: after.config.app !== false }),
-    ...findWeakenedChecks(before.suite.checks, checks),
+    ...findWeakenedChecks(before.suite, after.suite),
     ...rules.flatMap(({ warnings = [] }) => warnings),
   ].map((line) => `- ${line}`);
 }
 
-function describeAmendments(amendments: readonly Amendment[], features: readonly Feature[]): string {
-  const list =
-    amendments.length > 1 ? [`There are ${amendments.length}: ${amendments.map((one) => one.target).join(", ")}`] : [];
-  const details = amendments.map(({ target, reason, before, after }) => {
-    const feature = features.find(({ id }) => id === target);
-    return `### ${feature ? describeFeature(feature) : target}\nReason given: ${reason}\nBefore:\n${before}After:\n${after}`;
-  });
-  return [...list, ...details].join("\n");
+/** The flows that a check runs, through others too. */
+function flowsOf(check: Check, flows: Flows): [string, Step[]][] {
+  const called = (steps: Step[] = []): string[] =>
+    steps.flatMap((step) => ("do" in step && step.do === "flow" ? step.name : []));
+  const names = new Set([
+    ...(check.setup === false ? [] : ["setup"]),
+    ...partsOf(check).flatMap(({ steps }) => called(steps)),
+  ]);
+  for (const name of names) for (const inner of called(flows.get(name))) names.add(inner);
+  return [...flows].filter(([name]) => names.has(name));
 }

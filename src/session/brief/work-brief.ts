@@ -3,6 +3,7 @@ import { describeWorstPlaces } from "../../gate/erosion/measure.ts";
 import { describeHits, type Hit } from "../../memory/entries.ts";
 import { clip, oneLine } from "../../platform/text.ts";
 import { excerptSpec } from "../../project/excerpt.ts";
+import { checkPath } from "../../project/layout.ts";
 import { type Project, readProject } from "../../project/project.ts";
 import { readSpec } from "../../project/spec.ts";
 import { type Status, statusOf } from "../../project/state.ts";
@@ -23,6 +24,7 @@ import {
 
 /** With the system prompt and the tools, this keeps a first request under 48 KB however large the project. */
 const BRIEF_BYTES = 30_000;
+const CHECK_BYTES = 6000;
 const MEMORIES = 6;
 
 /** All that a coder or a specialist needs to begin. The specification gets the room that the rest leaves, and files what is left then. */
@@ -47,7 +49,13 @@ export async function writeWorkBrief(
     await culpritsSection(repository, job, 2000),
     section("What lha saw", job.trouble, 2500),
     section("The worst places", job.role === "cleanup" && (await describeWorstPlaces(repository, job.base)), 2500),
-    stored ? section(`Its stored check${feature?.locked ? ", which is locked" : ""}`, formatCheck(stored), 2000) : "",
+    stored
+      ? section(
+          `Its stored check${feature.locked ? ", which is locked" : ""} (${checkPath(feature.id)})`,
+          fitLines(formatCheck(stored).split("\n"), CHECK_BYTES),
+          CHECK_BYTES,
+        )
+      : "",
     section(
       "Steps that reviewers wrote in earlier attempts. They run after your check, and only amend_check removes them",
       feature?.reviewerChecks?.map((steps) => JSON.stringify(steps)).join("\n"),
@@ -62,7 +70,7 @@ export async function writeWorkBrief(
   const state = [
     section("From memory", describeHits(news, 2000), 2000),
     progress,
-    section("How lha runs the app", describeSetUp(project, suite), 1500),
+    section("How lha runs the app", fitLines(describeSetUp(project, suite), 2500), 2500),
     section("Test commands that fail already, and so guard nothing", job.failingTests?.join("\n"), 1000),
     tree,
     commits,
@@ -109,20 +117,26 @@ export function describeTask(job: WorkJob): string {
   return `${lead}\n${describeFeature(feature)}`;
 }
 
-/** Whether a summary or a commit stands in `told` down to its last words. */
+/** Whether a summary or a commit stands in `told` down to its last words. That of a planning only repeats the specification. */
 function isTold({ kind, text }: Hit, told: string): boolean {
-  return (kind === "summary" || kind === "commit") && told.includes(text.replace(/\s+/g, " ").slice(-40));
+  if (kind !== "summary" && kind !== "commit") return false;
+  return (
+    /\bPlanned \d+ features? (and set up the project )?for: /.test(text) ||
+    told.includes(text.replace(/\s+/g, " ").slice(-40))
+  );
 }
 
 function describeProgress({ records }: Project, { counts, features }: Status): string {
-  const recent = records.filter(({ outcome }) => outcome === "passed" || outcome === "done").slice(-3);
+  const recent = records
+    .filter(({ kind, outcome }) => outcome === "passed" || (outcome === "done" && kind !== "init"))
+    .slice(-3);
   const lines = recent.reverse().map(({ summary }) => `- ${oneLine(summary, 450)}`);
   return [`${counts.passing} of ${features.length} features pass. The last sessions, newest first:`, ...lines].join(
     "\n",
   );
 }
 
-function describeSetUp({ config }: Project, { flows }: Suite): string {
+function describeSetUp({ config }: Project, { flows }: Suite): string[] {
   const { app, test } = config;
   const setup = flows.get("setup");
   return [
@@ -136,9 +150,7 @@ function describeSetUp({ config }: Project, { flows }: Suite): string {
     flows.size > 0 && `Flows, in .lha/flows/: ${[...flows.keys()].join(", ")}`,
     setup && `The setup flow runs before every check: ${JSON.stringify(setup)}`,
     ...[...flows].map(([name, steps]) => steps !== setup && `The flow ${name}: ${JSON.stringify(steps)}`),
-  ]
-    .filter((line) => typeof line === "string")
-    .join("\n");
+  ].filter((line) => typeof line === "string");
 }
 
 /** Those nearest in the plan are the likeliest to matter. */
