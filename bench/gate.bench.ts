@@ -5,6 +5,7 @@
 //   OLD_MEASURES  fewer of them for the first release, which is slow. A measure whose size is not in SIZES is left out
 //   VERSIONS      old,now. `plain` is this checkout without app.build and app.start
 //   BASELINE      a built checkout of the first release. Without it, one is made from git
+//   VOUCHED=1     a record says that the checks pass, so the warm-up replays them once and not twice
 //   PARALLEL_FEATURES=8  IDLE_FEATURES=5  WORK_SECONDS=120  REGRESSIONS=7  SEED=1
 //
 // Each version gets one project of each size. A first `lha code` warms it up, and the measures follow in that order.

@@ -3,8 +3,11 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { execa } from "execa";
+import { readRecords } from "../../src/project/records.ts";
+import { openRepository } from "../../src/repo/repository.ts";
+import { fingerprint } from "../../src/repo/state.ts";
 import { userGit } from "../../test/support/lha.ts";
-import { scratch } from "../../test/support/scratch.ts";
+import { scratch, writeFiles } from "../../test/support/scratch.ts";
 import { checkOf, type Feature } from "./features.ts";
 import { modulesOf } from "./source.ts";
 
@@ -33,7 +36,16 @@ export async function makeRepository(skeleton: Files, features: Feature[], built
   const input = Readable.from(commits(skeleton, features, built), { objectMode: false });
   await execa("git", ["fast-import", "--quiet"], { cwd: dir, input });
   userGit(dir, "reset", "--quiet", "--hard");
+  if (process.env.VOUCHED) await vouchFor(dir);
   return dir;
+}
+
+/** Has the last record say that every check was seen to pass, as that of a real project does. */
+async function vouchFor(dir: string) {
+  const verified = await fingerprint(await openRepository(dir, process.env), userGit(dir, "rev-parse", "HEAD"));
+  const last = readRecords(dir).at(-1);
+  writeFiles(dir, { [`.lha/sessions/${last?.id}.json`]: json({ ...last, verified }) });
+  userGit(dir, "commit", "--quiet", "--all", "--amend", "--no-edit");
 }
 
 function* commits(skeleton: Files, features: Feature[], built: number) {

@@ -32,12 +32,12 @@ export interface Exchange {
 export type Run = Awaited<ReturnType<typeof runLha>>;
 
 export async function makeProject(
-  { bin, app }: Version,
+  { bin, config: own }: Version,
   skeleton: Record<string, string>,
   { size, open, rejections }: { size: number; open: number; rejections: number },
 ): Promise<Project> {
   const counter = await startCounter();
-  const config = { format: 1, name: "back-office", app, limits: { rejections }, memory: TEXT_SEARCH_ONLY };
+  const config = { format: 1, name: "back-office", ...own, limits: { rejections }, memory: TEXT_SEARCH_ONLY };
   const files = { ...skeleton, "counter-port": `${counter.port}\n`, ".lha/config.json": JSON.stringify(config) };
   const features = featuresOf(size, open);
   const dir = await makeRepository(files, features, size);

@@ -7,19 +7,26 @@ import { scratch } from "../../test/support/scratch.ts";
 export interface Version {
   title: string;
   bin: string;
-  /** The config's `app`. */
-  app: object;
+  /** Its part of the config. */
+  config: object;
 }
 
 export const FIRST_RELEASE = "6ea5c17";
 
+/** The first release has no sabotage, and the scripted coder takes no advice. */
+const checks = { sabotage: false };
+
 export const VERSIONS: Record<string, () => Promise<Version>> = {
   old: async () => {
     const dir = process.env.BASELINE || (await buildFirstRelease());
-    return { title: FIRST_RELEASE, bin: resolve(dir, "bin/lha.js"), app: {} };
+    return { title: FIRST_RELEASE, bin: resolve(dir, "bin/lha.js"), config: {} };
   },
-  now: async () => ({ title: "now", bin: BIN, app: { build: "./init.sh build", start: "./init.sh start" } }),
-  plain: async () => ({ title: "without app.build", bin: BIN, app: {} }),
+  now: async () => ({
+    title: "now",
+    bin: BIN,
+    config: { app: { build: "./init.sh build", start: "./init.sh start" }, checks },
+  }),
+  plain: async () => ({ title: "without app.build", bin: BIN, config: { checks } }),
 };
 
 async function buildFirstRelease() {

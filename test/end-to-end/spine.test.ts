@@ -31,11 +31,12 @@ test("init, code until nothing is left, and status, in an empty folder with an a
   expect(second.stdout.split("\n").map((line) => JSON.parse(line).type)).toContain("session_finished");
   expect(model.requests.findLast(({ role }) => role === "coder")?.brief).toContain("Item F001 is a file under items/.");
 
+  expect((await run(dir, "code")).stdout).toContain("Specialist: tester: Found nothing.");
   const requests = model.requests.length;
   expect((await run(dir, "code", "--keep-going")).exitCode).toBe(3);
   expect(model.requests).toHaveLength(requests);
   expect(userGit(dir, "status", "--porcelain")).toBe("");
-  expect(await statusJson(dir)).toMatchObject({ total: 2, passing: 2, sessions: 3, next: null });
+  expect(await statusJson(dir)).toMatchObject({ total: 2, passing: 2, sessions: 4, next: null });
   const found = JSON.parse((await run(dir, "memory", "search", "where is item F002 kept", "--json")).stdout);
   expect(found).toMatchObject({
     engine: "milvus",

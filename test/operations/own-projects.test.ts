@@ -38,7 +38,7 @@ test("init in a subfolder of an existing repository adds files, and changes none
   expect(exitCode, stderr).toBe(0);
   expect(model.requests[0].brief).toMatch(/Use tabs.*node --check server\.js/s);
   expect(model.requests[1].results[0]).toMatchObject({ isError: true, text: expect.stringContaining("the user's") });
-  expect(userGit(root, "diff", "--name-only", "--diff-filter=MD", "HEAD~2")).toBe("web/.lha/config.json\nweb/spec.md");
+  expect(userGit(root, "diff", "--name-only", "--diff-filter=MD", "HEAD~3")).toBe("web/.lha/config.json\nweb/spec.md");
   expect(readText(dir, "spec.md")).toMatch(/^Mine\.\n\nadd an item/);
   expect(JSON.parse(readText(dir, ".lha/config.json")).test).toEqual(["node --check server.js"]);
   expect(model.requests.find(({ role }) => role === "coder")?.brief).toContain("Use tabs.");
@@ -148,8 +148,9 @@ test.each([
 ])("$kind is built from a prompt", async ({ app, skeleton, code, steps }) => {
   const dir = scratch({ ".lha/config.json": CONFIG });
   const files = Object.entries(skeleton).map(([path, content]) => write(path, content));
-  const { run } = await scripted(({ role }) => {
+  const { run } = await scripted(({ role, tools }) => {
     if (role === "reviewer") return APPROVE;
+    if (tools.includes("add_journey")) return { calls: [SUBMIT] };
     if (role === "coder") return { calls: [PLAN, ["set_check", { steps }], code, SUBMIT] };
     return {
       calls: [...files, ["add_features", { features: [feature(1)] }], ["finish_setup", { spec: "Small.", app }]],
@@ -157,7 +158,7 @@ test.each([
   });
   const { exitCode, stderr } = await run(dir, "run", "build it");
   expect(exitCode, stderr).toBe(0);
-  expect(readRecords(dir).at(-1)).toMatchObject({ outcome: "passed" });
+  expect(readRecords(dir).slice(-2)).toMatchObject([{ outcome: "passed" }, { role: "tester", outcome: "done" }]);
   expect((await run(dir, "verify")).exitCode).toBe(0);
 });
 

@@ -105,7 +105,7 @@ export async function faultRun({ seed, features, kills, faultRate, memory, log }
 
 /** A repository with work of the user's under way, which has to come through untouched. */
 function usersFolder(memory?: object) {
-  const config = JSON.stringify({ checks: { timeout_ms: 2500 }, memory });
+  const config = JSON.stringify({ checks: { timeout_ms: 2500 }, roles: { tester: { at_end: false } }, memory });
   const dir = scratch({ staged: "old", edited: "old", ".lha/config.json": config });
   commitAll(dir);
   writeFiles(dir, { staged: "new", edited: "new" });
