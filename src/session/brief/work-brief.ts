@@ -160,7 +160,10 @@ function otherFeatures(feature: string | undefined, { features }: Status): strin
     .map((other, index) => ({ other, distance: Math.abs(index - own) }))
     .filter(({ distance }) => distance > 0)
     .sort((a, b) => a.distance - b.distance)
-    .map(({ other }) => `[${other.passes ? "x" : " "}] ${oneLine(other.description, 110)}`);
+    .map(
+      ({ other }) =>
+        `[${other.passes ? "x" : " "}] ${other.category === "journey" ? "Journey: " : ""}${oneLine(other.description, 110)}`,
+    );
   const maxBytes = feature ? 2000 : 8000;
   return section("Other features (all are in feature_list.json; [x] is built)", fitLines(lines, maxBytes), maxBytes);
 }
