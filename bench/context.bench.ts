@@ -75,7 +75,7 @@ async function explore(delegate: boolean) {
 export default async function () {
   for (const size of [200, 2000]) {
     const [{ body }] = await requestsOf(largeProject(size), () => GIVE_UP);
-    if (size === 200) console.log(`System prompt and tools: ${kilobytes([body.system, body.tools])} KB (target: 14)`);
+    if (size === 200) console.log(`System prompt and tools: ${kilobytes([body.system, body.tools])} KB (target: 13)`);
     console.log(`First request at ${size} features and sessions: ${kilobytes(body)} KB (target: 48)`);
   }
   const [alone, helped] = [await explore(false), await explore(true)];

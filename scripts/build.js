@@ -36,12 +36,23 @@ const inlined = [
 const workers = readdirSync(join(root, "src"), { recursive: true }).filter((file) => file.endsWith(".worker.ts"));
 const scripts = ["src/cli/quick-status.ts", "src/operations/status-facts.ts"];
 
-const parts = [buildEntry(), buildCommands(), ...scripts.map(buildScript), buildPageScript(), writeTypes()];
+const parts = [
+  buildEntry(),
+  buildCommands(),
+  ...scripts.map(buildScript),
+  buildPageScript("main.ts", "page"),
+  buildPageScript("shims/main.ts", "shims", "shims"),
+  writeTypes(),
+];
 const bundles = await Promise.all(parts).catch((error) => {
   console.error(error.stdout || error.message);
   process.exit(1);
 });
-install(bundles.flat());
+// `lha export` hands out the comparisons of checks as they are written.
+install([
+  ...bundles.flat(),
+  { path: join(dist, "compare.txt"), contents: readFileSync(join(root, "src/checks/compare.ts")) },
+]);
 
 function buildEntry() {
   const options = {
@@ -78,9 +89,9 @@ async function writeTypes() {
 }
 
 /** What the check runner puts into each page. */
-function buildPageScript() {
-  const entryPoints = [{ in: "src/checks/page/main.ts", out: "page" }];
-  return bundle({ entryPoints, format: "iife", platform: "browser", target: "esnext", minify: true });
+function buildPageScript(file, out, globalName) {
+  const entryPoints = [{ in: `src/checks/page/${file}`, out }];
+  return bundle({ entryPoints, globalName, format: "iife", platform: "browser", target: "esnext", minify: true });
 }
 
 /** What src/cli/main.ts loads for `status`. */

@@ -16,6 +16,7 @@ export function missingSystemPackages({ forTests }) {
     ...(isOnPath("bwrap") || (process.env.LHA_SANDBOX === "off" && !forTests) ? [] : ["bubblewrap"]),
     ...(hasBrowser ? [] : browserPackages(system)),
     ...FONTS,
+    "libfaketime",
     ...(isOnPath("uv") ? [] : ["python3-venv"]),
     ...(forTests && !hasPostgres() ? ["postgresql"] : []),
   ].filter((name) => !isInstalled(name));

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { CDPSession, Browser as Chromium, Protocol } from "puppeteer-core";
+import type { CDPSession, Browser as Chromium } from "puppeteer-core";
 import type { Settings } from "../platform/settings.ts";
 import type { Notify } from "../trace/events.ts";
-import { isInApp } from "./address.ts";
 import { Context } from "./chromium/context.ts";
 import { launch, locateBrowser } from "./chromium/launch.ts";
+import { Traffic } from "./chromium/traffic.ts";
 import { within } from "./waiting.ts";
 
 interface Running {
@@ -13,11 +13,10 @@ interface Running {
   chromium: Chromium;
   root: CDPSession;
   contexts: Map<string, Context>;
+  traffic: Traffic;
   /** A new context, opened while the check before it runs. */
   spare?: Promise<Context | undefined>;
 }
-
-type TargetInfo = Protocol.Target.TargetInfo;
 
 const CLOSE_MS = 3000;
 
@@ -55,6 +54,11 @@ export class Browser {
     return context;
   }
 
+  /** Takes up the addresses that stubs have come to answer. */
+  async watchSites(): Promise<void> {
+    await (await this.#start()).traffic.watch();
+  }
+
   async close(): Promise<void> {
     const running = await this.#running?.catch(() => undefined);
     this.#running = undefined;
@@ -85,14 +89,19 @@ export class Browser {
       .connection()
       ?.send("Target.setAutoAttach", { autoAttach: false, waitForDebuggerOnStart: false, flatten: true });
     await routeEvents(root, contexts);
-    return { path, chromium, root, contexts };
+    const traffic = new Traffic(root, contexts);
+    await traffic.watch();
+    return { path, chromium, root, contexts, traffic };
   }
 }
 
 /** Hands the events of the whole browser to the contexts that they concern. */
 async function routeEvents(root: CDPSession, contexts: Map<string, Context>): Promise<void> {
-  root.on("Target.targetCreated", ({ targetInfo }) => adoptPopup(targetInfo, contexts));
-  root.on("Fetch.requestPaused", (event) => void guardNavigation(event, root, contexts).catch(() => {}));
+  root.on("Target.attachedToTarget", ({ sessionId, targetInfo: { targetId, browserContextId = "" } }) => {
+    const [session, context] = [root.connection()?.session(sessionId), contexts.get(browserContextId)];
+    if (session && context) context.adopt(targetId, session);
+    else session?.send("Runtime.runIfWaitingForDebugger").catch(() => {});
+  });
 
   const names = new Map<string, string>();
   root.on("Browser.downloadWillBegin", ({ guid, suggestedFilename }) => names.set(guid, suggestedFilename));
@@ -105,28 +114,7 @@ async function routeEvents(root: CDPSession, contexts: Map<string, Context>): Pr
     names.delete(guid);
   });
 
-  await root.send("Target.setDiscoverTargets", { discover: true, filter: [{ type: "page" }] });
-  await root.send("Fetch.enable", { patterns: [{ resourceType: "Document" }] });
-}
-
-function adoptPopup({ targetId, browserContextId = "" }: TargetInfo, contexts: Map<string, Context>): void {
-  const context = contexts.get(browserContextId);
-  if (!context?.origin) return;
-  // A tab that only starts a download closes before it can be attached.
-  context.adopt(targetId).catch(() => {});
-  context.log.popupsDue--;
-  context.log.changed.notify();
-}
-
-/** A tab's main frame has the tab's id. Frames within a page may show what they like. */
-function guardNavigation(
-  { requestId, request, frameId }: Protocol.Fetch.RequestPausedEvent,
-  root: CDPSession,
-  contexts: Map<string, Context>,
-): Promise<void> {
-  const context = [...contexts.values()].find((next) => next.holds(frameId));
-  if (!context?.origin || isInApp(request.url, context.origin))
-    return root.send("Fetch.continueRequest", { requestId });
-  context.block(frameId, request.url);
-  return root.send("Fetch.failRequest", { requestId, errorReason: "Aborted" });
+  // A new tab is held back, or a pop-up's first page would run before it has its user's clock and device.
+  const filter = [{ type: "page" }];
+  await root.send("Target.setAutoAttach", { autoAttach: true, waitForDebuggerOnStart: true, flatten: true, filter });
 }

@@ -1,9 +1,10 @@
 import { clip, oneLine, plural, printable } from "../platform/text.ts";
 import type { Strength } from "../project/records.ts";
 import { OPERATORS, type ValueComparison } from "./compare.ts";
+import type { Point } from "./page/geometry.ts";
 import type { CheckResult } from "./result.ts";
 import type { ActionStep, Check, Do, Expectation, Step } from "./schema.ts";
-import { TARGET_KINDS, type Target } from "./steps.ts";
+import { isTarget, TARGET_KINDS, type Target } from "./target.ts";
 
 const VERBS = {
   equals: "be",
@@ -12,6 +13,8 @@ const VERBS = {
   less: "be less than",
   greater: "be greater than",
 };
+
+const SPANS = { day: 86_400_000, hour: 3_600_000, minute: 60_000, second: 1000 };
 
 const ACTION_WORDS: { [Name in ActionStep["do"]]: (step: Do<Name>, target: string) => string } = {
   goto: ({ path }) => `go to ${path}`,
@@ -23,25 +26,42 @@ const ACTION_WORDS: { [Name in ActionStep["do"]]: (step: Do<Name>, target: strin
   click: ({ button }, target) => `${button && button !== "left" ? `${button}-` : ""}click ${target}`,
   dblclick: (_, target) => `double-click ${target}`,
   hover: (_, target) => `hover over ${target}`,
+  mouse_down: (step, target) =>
+    `press the ${step.button ?? "left"} mouse button${step.target || step.at ? ` on ${target}` : ""}`,
+  mouse_move: ({ by }, target) => `move the mouse ${by ? `by ${quote(by)}` : `to ${target}`}`,
+  mouse_up: () => "let go of the mouse button",
+  wheel: ({ by }, target) => `turn the wheel by ${quote(by)} over ${target}`,
+  tap: ({ hold_ms }, target) => (hold_ms ? `touch ${target} for ${hold_ms} ms` : `tap ${target}`),
+  swipe: ({ to }, target) => `swipe ${target} ${typeof to === "string" ? to : describeGoal(to)}`,
+  type: (step, target) => `type ${quote(step.value)}${step.target ? ` into ${target}` : ""}`,
   fill: ({ value }, target) => `fill ${target} with ${quote(value)}`,
   select: ({ value }, target) => `select ${quote(value)} in ${target}`,
   press: (step, target) => `press ${step.key}${step.target ? ` in ${target}` : ""}`,
-  drag: ({ to }, target) => `drag ${target} ${isTarget(to) ? `to ${describeTarget(to)}` : `by ${quote(to)}`}`,
+  drag({ path, to, to_at }, target) {
+    const goal = to ? describeGoal(to) + describePlace(to_at) : to_at && `to ${to_at.x}, ${to_at.y}`;
+    return ["drag", target, path && `through ${quote(path.map(({ x, y }) => [x, y]))}`, goal].filter(Boolean).join(" ");
+  },
   scroll({ to }, target) {
     if (to === undefined) return `scroll to ${target}`;
     return `scroll ${target} to ${typeof to === "object" ? describeTarget(to) : to}`;
   },
-  upload: ({ via, name, fixture }, target) => `${via ?? "upload"} the file ${quote(name ?? fixture)} at ${target}`,
+  upload(step, target) {
+    const names = (step.files ?? [step]).map(({ name, fixture }) => quote(name ?? fixture));
+    return `${step.via ?? "upload"} the file${names.length > 1 ? "s" : ""} ${names.join(", ")} at ${target}`;
+  },
+  click_notification: () => "click the last notification",
   dialog({ accept, value }) {
     if (accept === false) return "dismiss the next dialog";
     return `accept the next dialog${value === undefined ? "" : ` with ${quote(value)}`}`;
   },
-  emulate: ({ width, height, offline, color_scheme }) => `emulate ${quote({ width, height, offline, color_scheme })}`,
+  emulate: (step) => `emulate ${quote(emulationIn(step), 400)}`,
+  clock: ({ set, advance_ms = 0 }) =>
+    set ? `set the clock to ${set}` : `advance the clock by ${describeSpan(advance_ms)}`,
   request: (step) =>
     `request ${methodOf(step)} ${step.path}${step.json === undefined ? "" : ` with ${quote(step.json)}`}`,
   run: ({ command }) => `run ${quote(command, 400)}`,
-  stub: ({ path, status, chunks, body }) =>
-    `have the stub answer ${path} with ${status ?? 200} ${quote(chunks ?? body ?? "")}`,
+  stub: ({ path, url, status, headers, chunks, body }) =>
+    `have the stub answer ${path ?? url} with ${status ?? 200} ${headers ? `${quote(headers)} ` : ""}${quote(chunks ?? body ?? "")}`,
   look: (step) => `take a screenshot to show: ${step.claim}`,
   flow: ({ name, times = 1 }) => `follow the flow ${quote(name)}${times > 1 ? ` ${times} times` : ""}`,
 };
@@ -77,6 +97,20 @@ export function describeSurvivor({ kind, step = 0, file }: Strength["survived"][
   }[kind];
 }
 
+function describeGoal(to: Target | Partial<Point>): string {
+  return isTarget(to) ? `to ${describeTarget(to)}` : `by ${quote(to)}`;
+}
+
+function describePlace(at: Point | undefined): string {
+  return at ? ` at ${at.x}, ${at.y}` : "";
+}
+
+/** In the largest unit that leaves nothing over. */
+function describeSpan(ms: number): string {
+  const [unit, size] = Object.entries(SPANS).find(([, size]) => ms % size === 0) ?? [];
+  return unit && size ? plural(ms / size, unit) : `${ms} ms`;
+}
+
 function describeTarget(target: Target): string {
   const kind = TARGET_KINDS.find((name) => target[name] !== undefined) ?? "css";
   const part = target.exact === false ? "containing " : "";
@@ -97,11 +131,17 @@ export function quote(value: unknown, maxBytes = 160): string {
 
 function describeAction<Name extends ActionStep["do"]>(name: Name, step: Do<Name>): string {
   const given: ActionStep = step;
-  return ACTION_WORDS[name](step, "target" in given && given.target ? describeTarget(given.target) : "the page");
+  const keys = "modifiers" in given && given.modifiers?.length ? `, holding ${given.modifiers.join("+")}` : "";
+  return ACTION_WORDS[name](step, describeSubject(given)) + keys;
+}
+
+function describeSubject(step: Step): string {
+  const target = "target" in step && step.target ? describeTarget(step.target) : "the page";
+  return target + describePlace("at" in step ? step.at : undefined);
 }
 
 function describeExpectation(step: Expectation): string {
-  const target = "target" in step ? describeTarget(step.target) : "";
+  const target = describeSubject(step);
   switch (step.expect) {
     case "visible":
     case "hidden":
@@ -117,6 +157,19 @@ function describeExpectation(step: Expectation): string {
     case "style":
     case "box":
       return claim(`the ${step.expect} ${step.name} of ${target}`, step);
+    case "pixel":
+      return claim(`the colour of ${target}`, step);
+    case "accessible":
+      return `expect ${target} to have no serious fault of accessibility`;
+    case "mail": {
+      const { to, subject, attachment } = step;
+      const filters = [
+        to && `to ${to}`,
+        subject && `about ${quote(subject)}`,
+        attachment && `with ${quote(attachment)}`,
+      ];
+      return claim(["a mail", ...filters].filter(Boolean).join(" "), step);
+    }
     case "download":
       return claim(`a download${step.name ? ` named ${quote(step.name)}` : ""}`, step);
     case "response": {
@@ -126,7 +179,7 @@ function describeExpectation(step: Expectation): string {
     case "output":
       return claim(step.exit === undefined ? "the output" : `output with exit code ${step.exit}`, step);
     case "received":
-      return claim(`a request to the stub at ${step.path}`, step);
+      return claim(`a request to the stub at ${step.path ?? step.url}`, step);
     default:
       return claim(`the ${step.expect}`, step);
   }
@@ -146,8 +199,9 @@ export function wantsTrue(step: { equals?: boolean; not?: boolean }): boolean {
   return (step.equals ?? true) !== (step.not ?? false);
 }
 
-export function isTarget(to: object): to is Target {
-  return TARGET_KINDS.some((kind) => kind in to);
+/** The settings that a step gives. */
+export function emulationIn({ do: _, as: _as, timeout_ms: _ms, note: _note, ...given }: Do<"emulate">): typeof given {
+  return Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
 }
 
 export function methodOf(step: { method?: string; json?: unknown; body?: string }): string {

@@ -1,5 +1,6 @@
 import { clip, plural, printable } from "../platform/text.ts";
-import { outlineOf, Player, screenshotOf, section, takePageErrors } from "./play/player.ts";
+import { outlineOf, screenshotOf, section, takePageErrors } from "./play/evidence.ts";
+import { Player } from "./play/player.ts";
 import type { CheckEnvironment } from "./play/scope.ts";
 import type { Step } from "./schema.ts";
 import { placeSteps } from "./suite.ts";
@@ -14,11 +15,13 @@ export interface Exploration {
 const OUTLINE_BYTES = 8000;
 const SHOWN_BYTES = 2000;
 const MAX_IMAGES = 4;
+const CLOCK_NOTE =
+  "The app was first restarted, with its data, on a clock that can be moved. `app` restart brings back the real time.";
 
 /** Lets a model use the app. Pages, users and saved values last between calls. */
 export class Explorer {
   readonly #environment: () => CheckEnvironment;
-  #player = new Player();
+  #player = new Player({ openEnded: true });
 
   constructor(environment: () => CheckEnvironment) {
     this.#environment = environment;
@@ -34,12 +37,15 @@ export class Explorer {
 
     const { state } = player;
     const earlier = { ...state, variables: new Map(state.variables), faults: takeFaults(player) };
+    const { app } = environment;
+    const wasMovable = app.clock.isMovable;
     const failed = await player.play(placed.steps, { ...environment, signal: options.signal ?? environment.signal });
     takeFaults(player);
     const { answer, output, variables } = state;
     const saved = [...variables].filter(([name, value]) => earlier.variables.get(name) !== value);
     const text = [
       failed ? `Failed at ${failed.message}` : `${plural(steps.length, "step")} done.`,
+      !wasMovable && app.clock.isMovable && app.url && CLOCK_NOTE,
       section("Since the last call", earlier.faults.join("\n")),
       section("Saved", saved.map(([name, value]) => `{{${name}}} = ${clip(value, 200)}`).join("\n")),
       answer && answer !== earlier.answer && section("Response", `${answer.status} ${clip(answer.body, SHOWN_BYTES)}`),
@@ -59,7 +65,7 @@ export class Explorer {
 
   async close(): Promise<void> {
     const player = this.#player;
-    this.#player = new Player();
+    this.#player = new Player({ openEnded: true });
     await player.close();
   }
 }

@@ -4,7 +4,7 @@ import type { App } from "../workspace/app.ts";
 import type { AppPool } from "../workspace/pool.ts";
 import type { CheckEnvironment } from "./play/scope.ts";
 import type { CheckResult } from "./result.ts";
-import { readsClipboard, runCheck, takesOverApp } from "./run-check.ts";
+import { needsNewApp, readsClipboard, runCheck, takesOverApp } from "./run-check.ts";
 import type { Check } from "./schema.ts";
 import { checkProblem } from "./suite.ts";
 
@@ -48,7 +48,7 @@ export async function replayChecks(
   const placeOf = ({ check }: Entry): "shared" | "turn" | "own" | "last" => {
     const [disturbs, pastes] = [takesOverApp(check, flows), readsClipboard(check, flows)];
     if (pool.size > 1 && pastes) return "last";
-    if (check.fresh || (pool.size > 1 && disturbs)) return "own";
+    if (needsNewApp(check, flows) || (pool.size > 1 && disturbs)) return "own";
     return disturbs || pastes ? "turn" : "shared";
   };
   const at = (place: ReturnType<typeof placeOf>): Entry[] => entries.filter((entry) => placeOf(entry) === place);

@@ -1,5 +1,6 @@
 import { plural } from "../platform/text.ts";
-import { needsPage, outlineOf, Player, screenshotOf, section, takePageErrors } from "./play/player.ts";
+import { outlineOf, screenshotOf, section, takePageErrors } from "./play/evidence.ts";
+import { movesClock, needsPage, Player } from "./play/player.ts";
 import type { CheckEnvironment } from "./play/scope.ts";
 import type { CheckResult } from "./result.ts";
 import type { Check } from "./schema.ts";
@@ -50,6 +51,7 @@ export async function withPlayer<T>(
     return await work(player);
   } finally {
     if (stubs) app.stub.reset();
+    if (steps.some(({ step }) => movesClock(step))) await app.rewindClock();
     await player.close();
   }
 }
@@ -91,9 +93,20 @@ export function needsBrowser(checks: Iterable<Check>, flows: Flows): boolean {
   return [...checks].some((check) => hasStep(check, flows, needsPage));
 }
 
-/** It stubs or restarts, which would disturb other checks on its instance. */
+/** It stubs or restarts, which would disturb other checks on its instance, or could take their mail for its own. */
 export function takesOverApp(check: Check, flows: Flows): boolean {
-  return hasStep(check, flows, (step) => usesStub(step) || ("do" in step && step.do === "restart_app"));
+  const readsAnyMail = (step: PlainStep): boolean =>
+    "expect" in step && step.expect === "mail" && !/\{\{\s*unique\s*\}\}/.test(`${step.to} ${step.subject}`);
+  return hasStep(
+    check,
+    flows,
+    (step) => usesStub(step) || readsAnyMail(step) || ("do" in step && step.do === "restart_app"),
+  );
+}
+
+/** It needs empty data, or leaves data from another time that no other check may meet. */
+export function needsNewApp(check: Check, flows: Flows): boolean {
+  return check.fresh || hasStep(check, flows, movesClock);
 }
 
 /** The whole browser has one clipboard, which any other check could write to. */
@@ -113,6 +126,7 @@ function hasStep(check: Check, flows: Flows, test: (step: PlainStep) => boolean)
   return partsOf(check).some((part) => stepsOf(part, flows).some(({ step }) => test(step)));
 }
 
+/** The stubs of other sites belong to the check, not to the instance. */
 function usesStub(step: PlainStep): boolean {
-  return "do" in step ? step.do === "stub" : step.expect === "received";
+  return ("do" in step ? step.do === "stub" : step.expect === "received") && "path" in step && step.path !== undefined;
 }

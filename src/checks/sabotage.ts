@@ -14,16 +14,24 @@ interface OwnStep extends PlacedStep {
   index: number;
 }
 
-const USER_ACTIONS = ["click", "dblclick", "fill", "select", "press", "drag", "upload"];
+const USER_ACTIONS = [
+  ...["click", "dblclick", "fill", "type", "select", "press", "drag", "upload"],
+  ...["mouse_move", "mouse_up", "wheel", "tap", "swipe", "click_notification"],
+];
 /** Fields that hold the check language's own words, or nothing that a person would type. */
-const NO_TEXT = ["do", "expect", "as", "role", "key", "note", "claim", "save", "field", "method", "testid"];
+const NO_TEXT = [
+  ...["do", "expect", "as", "role", "key", "note", "claim", "save", "field", "method", "testid"],
+  ...["modifiers", "set", "timezone", "locale"],
+];
 const LETTER = "[\\p{L}\\p{M}\\p{N}]";
 
 /** The check without one action, for each action that something after it could prove. */
 export function skips(steps: readonly PlacedStep[]): Mutant[] {
   const lastProof = steps.findLastIndex(({ step }) => asserts(step));
   return ownSteps(steps)
-    .filter(({ step, index }) => index < lastProof && isWorthSkipping(step, steps[index + 1]?.step))
+    .filter(
+      ({ step, index }) => index < lastProof && isWorthSkipping(step, steps.slice(0, index), steps[index + 1]?.step),
+    )
     .map(({ number, index }) => ({ kind: "skip", step: number, steps: steps.toSpliced(index, 1) }));
 }
 
@@ -64,9 +72,11 @@ function isUserAction(step: PlainStep): boolean {
   return "do" in step && USER_ACTIONS.includes(step.do);
 }
 
-/** A command or request whose answer is read next is proved by that. */
-function isWorthSkipping(step: PlainStep, next: PlainStep | undefined): boolean {
+/** A command or request whose answer is read next is proved by that. A clock that is set first only fixes the date. */
+function isWorthSkipping(step: PlainStep, before: PlacedStep[], next: PlainStep | undefined): boolean {
   if (!("do" in step)) return false;
+  if (step.do === "clock")
+    return step.set === undefined || before.some(({ step }) => "do" in step && step.do === "clock");
   const read = next && "expect" in next ? next.expect : undefined;
   if (step.do === "run") return read !== "output";
   if (step.do === "request") return read !== "response" && methodOf(step) !== "GET";
@@ -77,7 +87,9 @@ function isWorthSkipping(step: PlainStep, next: PlainStep | undefined): boolean 
 function typedIn(step: PlainStep): string[] {
   if (!("do" in step)) return [];
   if (step.do === "request") return textsIn(step.json).filter((text) => text.includes(" "));
-  return (step.do === "fill" || step.do === "dialog") && typeof step.value === "string" ? [step.value] : [];
+  return (step.do === "fill" || step.do === "type" || step.do === "dialog") && typeof step.value === "string"
+    ? [step.value]
+    : [];
 }
 
 /**
@@ -123,7 +135,12 @@ function textsIn(value: unknown): string[] {
 }
 
 function mapTexts<T>(value: T, change: (text: string) => string): T {
-  return JSON.parse(JSON.stringify(value), (key, item: unknown) =>
-    typeof item === "string" && !NO_TEXT.includes(key) ? change(item) : item,
-  ) as T;
+  if (typeof value === "string") return change(value) as T;
+  if (Array.isArray(value)) return value.map((item) => mapTexts(item, change)) as T;
+  if (typeof value !== "object" || value === null) return value;
+  const entries = Object.entries(value).map(([key, item]) => [
+    key,
+    NO_TEXT.includes(key) ? item : mapTexts(item, change),
+  ]);
+  return Object.fromEntries(entries);
 }

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { assertKnownFormat, type JsonPath, jsonFault, parseJson, parseJsonAs } from "../platform/json.ts";
 import { FILES, idOfFile, listProjectFolder, type ProjectFiles, readProjectText } from "../project/layout.ts";
-import { compares } from "./compare.ts";
+import { compares, type ValueComparison } from "./compare.ts";
 import { CHECK_FORMAT, type Check, type Do, fileSchema, type Step, stepProblem } from "./schema.ts";
 
 export interface Suite {
@@ -109,8 +109,8 @@ export function stepsOf(check: Check, flows: Flows): PlacedStep[] {
 /** Saving the address or the title holds on any page. */
 export function asserts(step: Step): boolean {
   if (!("expect" in step)) return false;
-  const onlyReads = step.expect === "url" || step.expect === "title" || step.expect === "count";
-  return !onlyReads || compares(step);
+  const onlyReads = ["url", "title", "count", "pixel"].includes(step.expect);
+  return !onlyReads || compares(step as ValueComparison);
 }
 
 function readFolder(files: ProjectFiles, folder: string): [string, Check][] {

@@ -15,6 +15,7 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<{ define: D
   verify: ["Replay the stored checks against the working tree, with no model", () => import("./commands/verify.ts")],
   add: ["Extend the specification and the plan", () => import("./commands/add.ts")],
   import: ["Adopt a plan from another harness, or a Markdown checklist", () => import("./commands/import.ts")],
+  export: ["Write the stored checks as Playwright tests", () => import("./commands/export.ts")],
   note: ["Steer every later session", () => import("./commands/note.ts")],
   feature: ["Show, retry, skip or answer a feature", () => import("./commands/feature.ts")],
   memory: ["Search and tend long-term memory", () => import("./commands/memory.ts")],

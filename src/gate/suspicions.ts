@@ -16,7 +16,7 @@ export interface Suspect {
 const TEST_FILE = /(^|\/)(tests?|__tests__|spec|e2e)\/|[._-](test|spec)\.\w+$|(^|\/)(test_\w+|conftest)\.py$/;
 const TEST_SETTINGS =
   /(^|\/)((vitest|jest|eslint)\.config\.\w+|\.eslintrc.*|\.mocharc.*|pytest\.ini|tox\.ini|biome\.json)$/;
-const PAGELESS = ["response", "output", "received"];
+const PAGELESS = ["response", "output", "received", "mail"];
 
 /** What lha can see in a submission that a false pass would also show. None of it is proof. */
 export function findSuspicions({ steps, commands, code, isWebApp }: Suspect): string[] {
@@ -75,7 +75,9 @@ function onlyGainsTests(file: FileDiff): boolean {
 
 /** What the check types, without its variables. Short words would match any code. */
 function typedValues(steps: Step[]): string[] {
-  const values = steps.flatMap((step) => ("do" in step && step.do === "fill" ? [String(step.value)] : []));
+  const values = steps.flatMap((step) =>
+    "do" in step && (step.do === "fill" || step.do === "type") ? [String(step.value)] : [],
+  );
   return [...new Set(values.map((value) => value.replace(/\{\{.*?\}\}/g, "").trim()))].filter(
     ({ length }) => length >= 8,
   );

@@ -27,3 +27,13 @@ export function awakeMs(): number {
   lastTick = now;
   return awake;
 }
+
+export const NOT_A_TIME = 'must be a date or a time from 1971 on, such as "2030-01-31T09:00:00Z"';
+
+/** An ISO date or time, in milliseconds since 1970. With no zone it is UTC, so that it means the same on every machine. */
+export function timeOf(iso: string): number | undefined {
+  const [, day, time = "T00:00", zone = "Z"] = /^(\d{4}-\d\d-\d\d)(?:(T[\d:.]+)(Z|[+-]\d\d:\d\d)?)?$/.exec(iso) ?? [];
+  const ms = Date.parse(`${day}${time}${zone}`);
+  // JavaScript takes 30 February for a day in March.
+  return ms >= Date.UTC(1971) && new Date(`${day}`).toISOString().startsWith(`${day}`) ? ms : undefined;
+}

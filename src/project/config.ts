@@ -47,7 +47,7 @@ const app = z
     ready: z.string().startsWith("/").default("/"),
     /** The address of an app that ignores PORT. */
     url: z.url({ protocol: /^https?$/, error: 'expected an address such as "http://localhost:3000"' }).optional(),
-    /** Variables for the app. `$PORT`, `$DATA_DIR` and `$STUB_URL` in a value are replaced. */
+    /** Variables for the app. An instance's own, such as `$PORT`, `$STUB_URL` or `$SMTP_URL`, are replaced in a value. */
     env: z.record(z.string(), z.string()).default({}),
     /** How long init.sh may take, installing included, or each of `build` and `start`. */
     start_seconds: amount.default(300),

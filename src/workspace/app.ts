@@ -8,12 +8,16 @@ import { codeOf, LhaError } from "../platform/errors.ts";
 import { type Lock, tryLock } from "../platform/lock.ts";
 import type { Env } from "../platform/settings.ts";
 import { clipStart } from "../platform/text.ts";
+import { Clock } from "./clock/clock.ts";
 import { emptyFolder, makeFolders, removeTree } from "./folders.ts";
+import { Mailbox } from "./mailbox.ts";
+import { Issuer } from "./oidc/issuer.ts";
 import { isListening, Ports } from "./ports.ts";
 import type { SandboxProcess } from "./process.ts";
 import { awaitReady, type ReadyOptions } from "./readiness.ts";
-import type { RunResult, Sandbox } from "./sandbox.ts";
+import type { RunResult, Sandbox, StartOptions } from "./sandbox.ts";
 import { Stub } from "./stub.ts";
+import { namesInstance, variablesOf } from "./variables.ts";
 
 export type AppConfig =
   | false
@@ -40,12 +44,13 @@ plain=\${plain//'BASH_SOURCE[0]'/0}
 exec bash -c 'eval "$(cat <&9)"' ./init.sh 9<<<"\${plain//BASH_SOURCE/0}"
 `;
 
-const INSTANCE_VARIABLE = /\$\{?(PORT|PORT_2|DATA_DIR|STUB_URL)\b/;
-
-/** What init.sh or `app.start` starts: one instance, with ports, data and a stub of its own. */
+/** What init.sh or `app.start` starts: one instance, with ports, data, a clock and stand-ins for services of its own. */
 export class App {
   readonly dir: string;
   readonly stub = new Stub();
+  readonly mailbox = new Mailbox();
+  readonly clock: Clock;
+  readonly issuer = new Issuer(() => this.clock.offsetMs);
   readonly #sandbox: Sandbox;
   readonly #config: AppConfig;
   readonly #mode: AppMode;
@@ -68,6 +73,7 @@ export class App {
     this.#folder = join(sandbox.area.apps, `${process.pid}-${randomBytes(3).toString("hex")}`);
     this.#folders = { data: join(this.#folder, "data"), tmp: join(this.#folder, "tmp") };
     this.#layer = mode === "layered" ? join(this.#folder, "layer") : undefined;
+    this.clock = new Clock(join(this.#folder, "clock"));
   }
 
   /** The app's origin, the same across restarts. `undefined` for `app: false`. */
@@ -94,6 +100,7 @@ export class App {
       removeAbandoned(this.#sandbox.area.apps);
       for (const folder of keepData ? [this.#folders.tmp] : Object.values(this.#folders)) emptyFolder(folder);
       if (this.#layer && !keepData) removeTree(this.#layer);
+      if (!keepData) this.#forget();
       try {
         const signals = [closing, ...(signal ? [signal] : [])];
         const built = this.#mode === "build" && this.#config && this.#config.build && (await this.#build(signals));
@@ -104,6 +111,29 @@ export class App {
         if (!this.#ready) await this.#stop(0);
       }
     });
+  }
+
+  /** Restarts the app, with its data, on a clock that can be moved. Says whether that was needed. */
+  async loosenClock(signal: AbortSignal | undefined): Promise<boolean> {
+    if (this.clock.isMovable) return false;
+    this.clock.loosen(this.#sandbox.settings.env);
+    const started = this.#config ? await this.start({ keepData: true, signal }) : undefined;
+    if (!started || started.ok) return Boolean(started);
+    this.clock.forget();
+    throw new Error(`the app did not start under libfaketime: ${started.reason}`);
+  }
+
+  /** Throws if the app does not see the time to which it was moved. */
+  async moveClock(offsetMs: number, signal: AbortSignal): Promise<void> {
+    this.clock.move(offsetMs);
+    await this.clock.assertLoaded((command) => this.run(command, { timeoutMs: 60_000, signal }));
+    if (this.#config && this.#init)
+      await this.clock.assertFollowed(this.#init.pid, this.url + this.#config.ready, signal);
+  }
+
+  /** Brings back the real time, which the next check expects. An app that cannot follow has never left it. */
+  async rewindClock(): Promise<void> {
+    if (this.clock.offsetMs !== 0) await this.moveClock(0, this.#closing.signal).catch(() => {});
   }
 
   /** Runs `app.build`, if there is one. It belongs to no instance, so it gets none of an instance's variables. */
@@ -121,7 +151,8 @@ export class App {
   /** A `run` step. It has the app's variables, and writes only to DATA_DIR and a temporary folder. */
   async run(command: string, options: { timeoutMs: number; signal?: AbortSignal }): Promise<RunResult> {
     await this.#reserve();
-    return this.#sandbox.run(command, { ...options, env: this.#env(), readOnly: true, folders: this.#folders });
+    const timed = this.clock.commandFor(command, this.dir, this.#sandbox.settings.env);
+    return this.#sandbox.run(timed, { ...options, ...this.#surroundings(), readOnly: true });
   }
 
   /** A `test` command. It has none of the app's variables, and writes to the checkout as the app would. */
@@ -135,14 +166,20 @@ export class App {
     this.#closing = new AbortController();
     await this.#enqueue(async () => {
       await this.#stop(0);
-      await this.#ports.release();
+      await Promise.all([this.#ports.release(), this.mailbox.close(), this.issuer.close()]);
+      this.#forget();
       removeTree(this.#folder);
     });
   }
 
+  #forget(): void {
+    this.mailbox.clear();
+    this.clock.forget();
+  }
+
   async #build(signals: AbortSignal[]): Promise<StartResult> {
     const { build = ":", env = {} } = this.#config || {};
-    const shared = Object.entries(env).filter(([, value]) => !INSTANCE_VARIABLE.test(value));
+    const shared = Object.entries(env).filter(([, value]) => !namesInstance(value));
     const begin = (): SandboxProcess => this.#sandbox.start(build, { env: Object.fromEntries(shared) });
     return this.#await(begin, { name: "app.build", url: undefined, ports: [], signals }).finally(() =>
       this.#init?.stop(),
@@ -151,11 +188,11 @@ export class App {
 
   async #launch(signals: AbortSignal[]): Promise<StartResult> {
     const { start, ready = "" } = this.#config || {};
-    const options = { env: this.#env(), folders: this.#folders, layer: this.#layer, linger: true };
+    const options = { ...this.#surroundings(), layer: this.#layer, linger: true };
     const result = await this.#await(() => this.#sandbox.start(start ?? RUN_INIT, options), {
       name: start ? "app.start" : "init.sh",
       url: this.url && this.url + ready,
-      ports: [Number(options.env.PORT), this.#ports.spare, this.#ports.stub],
+      ports: [Number(options.env.PORT), this.#ports.spare, this.#ports.stub, this.issuer.port],
       signals,
     });
     this.#ready = result.ok;
@@ -212,25 +249,26 @@ export class App {
     return isListening(hostname.replace(/^\[|\]$/g, ""), Number(port) || (protocol === "https:" ? 443 : 80));
   }
 
-  #reserve(): Promise<void> {
+  async #reserve(): Promise<void> {
     makeFolders(...Object.values(this.#folders));
-    return this.#ports.reserve((request, response) => void this.stub.answer(request, response));
+    await Promise.all([
+      this.#ports.reserve((request, response) => void this.stub.answer(request, response)),
+      this.mailbox.open(),
+      this.issuer.open(),
+    ]);
   }
 
-  #env(): Env {
-    const own: Env = {
-      PORT: (this.url && new URL(this.url).port) || String(this.#ports.app),
-      PORT_2: String(this.#ports.spare),
-      DATA_DIR: this.#folders.data,
-      STUB_URL: `http://127.0.0.1:${this.#ports.stub}`,
-    };
-    const expand = (value: string): string =>
-      value.replace(/\$(?:\{(\w+)\}|(\w+))/g, (whole, braced?: string, bare?: string) => {
-        const name = braced ?? bare ?? "";
-        return Object.hasOwn(own, name) ? (own[name] ?? "") : whole;
-      });
-    const configured = Object.entries(this.#config ? this.#config.env : {});
-    return { ...Object.fromEntries(configured.map(([name, value]) => [name, expand(value)])), ...own };
+  /** What an instance's commands run with. */
+  #surroundings(): Pick<StartOptions, "folders" | "readable"> & { env: Env } {
+    const env = variablesOf(this.#config ? this.#config.env : {}, {
+      port: (this.url && new URL(this.url).port) || String(this.#ports.app),
+      sparePort: this.#ports.spare,
+      stubPort: this.#ports.stub,
+      smtpPort: this.mailbox.port,
+      issuer: this.issuer.url,
+      data: this.#folders.data,
+    });
+    return { env: { ...env, ...this.clock.variables(env) }, folders: this.#folders, readable: this.clock.folders };
   }
 }
 

@@ -94,6 +94,11 @@ export class SandboxProcess {
     return this.#alive;
   }
 
+  /** Of the process that all the others descend from. */
+  get pid(): number | undefined {
+    return this.#child.pid;
+  }
+
   /** The end of stdout and stderr, interleaved. */
   get output(): string {
     return this.#text.replace(this.#report, "").slice(-KEPT_CHARS);

@@ -1,4 +1,4 @@
-import { get as httpGet } from "node:http";
+import { get as httpGet, type IncomingMessage } from "node:http";
 import { get as httpsGet } from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
@@ -38,7 +38,7 @@ export async function awaitReady(
   try {
     while (!over.signal.aborted && !isCancelled()) {
       const wasAlive = init.alive;
-      if (url) status = (await statusOf(url, over.signal)) ?? (over.signal.aborted ? status : undefined);
+      if (url) status = (await headOf(url, over.signal))?.statusCode ?? (over.signal.aborted ? status : undefined);
       if (url ? status !== undefined && status < 500 && init.alive : init.exitCode === 0) return undefined;
       if (status !== 500) soundAt = performance.now();
       if (performance.now() - soundAt > BROKEN_AFTER_MS) return `${url} keeps answering with status 500`;
@@ -78,7 +78,8 @@ function explain(
   return `nothing answered on ${url} within ${seconds} s (app.start_seconds). ${USE_PORT}`;
 }
 
-function statusOf(url: string, signal: AbortSignal): Promise<number | undefined> {
+/** The status and headers of the answer to a GET, if one comes. */
+export function headOf(url: string, signal: AbortSignal): Promise<IncomingMessage | undefined> {
   return new Promise((resolve) => {
     // An app's own certificate is self-signed, and nothing is sent to it but this question.
     const options = {
@@ -89,7 +90,7 @@ function statusOf(url: string, signal: AbortSignal): Promise<number | undefined>
       headers: { accept: "text/html, */*" },
     };
     const request = (url.startsWith("https:") ? httpsGet : httpGet)(url, options, (response) => {
-      resolve(response.statusCode);
+      resolve(response);
       // Hanging up on a reply makes some servers log an error, so an ordinary one is read to its end.
       const limit = setTimeout(() => request.destroy(), 1000).unref();
       response

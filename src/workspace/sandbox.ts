@@ -29,6 +29,8 @@ export interface RunResult {
 export interface StartOptions extends Pick<CommandOptions, "env" | "readOnly"> {
   /** An app's folders, which take the place of the checkout's own /tmp and `scratch`. */
   folders?: { data: string; tmp: string };
+  /** More folders of lha's that the command may read. */
+  readable?: string[];
   /** Keeps background processes alive after the command has exited. */
   linger?: boolean;
   /** A folder that takes whatever the command writes to the checkout, if `canLayer`. One command at a time may use it. */
@@ -91,7 +93,10 @@ export class Sandbox {
   }
 
   /** Runs `command` with bash. Its background jobs end with it. */
-  async run(command: string, options: CommandOptions & Pick<StartOptions, "folders" | "layer">): Promise<RunResult> {
+  async run(
+    command: string,
+    options: CommandOptions & Pick<StartOptions, "folders" | "layer" | "readable">,
+  ): Promise<RunResult> {
     const { signal, timeoutMs } = options;
     signal?.throwIfAborted();
     const child = this.start(command, options);
@@ -139,14 +144,20 @@ export class Sandbox {
     return this.#setup;
   }
 
-  #accessFor({ folders, readOnly, layer }: StartOptions): Access {
+  #accessFor({ folders, readOnly, layer, readable = [] }: StartOptions): Access {
     const [seen, real] = [this.#seen, this.area];
     const settings = [...(this.#setup?.registries.copies.keys() ?? [])].map(dirname);
     const own = BUILT.map((name) => seen[name]);
     const git = join(seen.tree, ".git");
     return {
       writable: [folders?.data ?? real.scratch, ...(readOnly ? [] : own)],
-      readable: [git, ...settings, ...(readOnly ? own : []), ...BUILT.flatMap((name) => this.#original?.[name] ?? [])],
+      readable: [
+        git,
+        ...settings,
+        ...readable,
+        ...(readOnly ? own : []),
+        ...BUILT.flatMap((name) => this.#original?.[name] ?? []),
+      ],
       tmp: folders?.tmp ?? real.tmp,
       origins: new Map([[git, join(real.tree, ".git")], ...BUILT.map((name) => [seen[name], real[name]] as const)]),
       layers: new Map(layer ? BUILT.map((name) => [seen[name], join(layer, name)]) : []),

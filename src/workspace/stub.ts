@@ -2,10 +2,14 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseStrictJson } from "../platform/json.ts";
 
-export interface StubRule {
+export interface StubRule extends StubReply {
   /** With a query, it answers only that query. */
   path: string;
+}
+
+export interface StubReply {
   status?: number;
+  headers?: Record<string, string>;
   /** Text is sent as it is, anything else as JSON. */
   body?: unknown;
   /** Streamed one by one. Text is sent as it is, anything else as a server-sent event that holds its JSON. */
@@ -55,20 +59,30 @@ export class Stub {
   }
 }
 
+/** What a reply is made of. Its own headers come before those that follow from its content. */
+export function contentOf({ body, chunks, headers = {} }: StubReply): {
+  headers: Record<string, string>;
+  pieces: string[];
+} {
+  const pieces = chunks?.map((chunk) => (typeof chunk === "string" ? chunk : asEvent(chunk))) ?? [
+    typeof body === "string" ? body : (JSON.stringify(body) ?? ""),
+  ];
+  const own = Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
+  return {
+    pieces,
+    headers: { "content-type": contentType(pieces), ...(chunks && { "cache-control": "no-cache" }), ...own },
+  };
+}
+
 async function send(rule: StubRule, response: ServerResponse, signal: AbortSignal): Promise<void> {
   const pause = (): Promise<void> | undefined =>
     rule.delay_ms ? sleep(rule.delay_ms, undefined, { signal }) : undefined;
-  if (!rule.chunks) {
-    const text = typeof rule.body === "string" ? rule.body : (JSON.stringify(rule.body) ?? "");
-    await pause();
-    response.writeHead(rule.status ?? 200, { "content-type": contentType([text]) }).end(text);
-    return;
-  }
-  const chunks = rule.chunks.map((chunk) => (typeof chunk === "string" ? chunk : asEvent(chunk)));
-  response.writeHead(rule.status ?? 200, { "content-type": contentType(chunks), "cache-control": "no-cache" });
-  for (const [index, chunk] of chunks.entries()) {
+  const { headers, pieces } = contentOf(rule);
+  if (!rule.chunks) await pause();
+  response.writeHead(rule.status ?? 200, headers);
+  for (const [index, piece] of pieces.entries()) {
     if (index > 0) await pause();
-    response.write(chunk);
+    response.write(piece);
   }
   response.end();
 }

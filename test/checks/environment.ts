@@ -2,7 +2,6 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import pLimit from "p-limit";
 import { Browser } from "../../src/checks/browser.ts";
-import { move } from "../../src/checks/chromium/input.ts";
 import { Player } from "../../src/checks/play/player.ts";
 import type { CheckEnvironment } from "../../src/checks/play/scope.ts";
 import { runCheck } from "../../src/checks/run-check.ts";
@@ -76,7 +75,7 @@ function reusingTabs(environment: CheckEnvironment) {
       const failed = await player.play(placed.steps, environment);
       const tab = await player.current?.tab();
       if (tab && !failed?.hung && !player.current?.context?.log.fault) {
-        await Promise.all([tab.evaluate("localStorage.clear()"), move(tab.session, { x: -1, y: -1 })]);
+        await Promise.all([tab.evaluate("localStorage.clear()"), tab.mouse.move({ x: -1, y: -1 })]);
         idle.push(player);
       } else await player.close();
       return failed ?? { result: "pass" as const, message: "" };

@@ -2,7 +2,8 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { holds } from "../../src/checks/compare.ts";
 import { describeStep } from "../../src/checks/describe.ts";
-import { substitute } from "../../src/checks/play/player.ts";
+import { lookUp } from "../../src/checks/manual.ts";
+import { substitute } from "../../src/checks/placeholders.ts";
 import { checkJsonSchema, parseSteps } from "../../src/checks/schema.ts";
 import { ACTIONS, EXPECTATIONS } from "../../src/checks/steps.ts";
 import { checkProblem, expandSteps, formatCheck, formatFlow, readSuite } from "../../src/checks/suite.ts";
@@ -18,7 +19,7 @@ const sees = { expect: "visible", target } as const;
 describe("the schema", () => {
   test.each([
     [{ do: "sleep" }, /There is no sleep/],
-    [{ do: "type" }, /must be one of goto, reload/],
+    [{ do: "write" }, /must be one of goto, reload/],
     [{ ...goto, ...sees }, /either "do" or "expect"/],
     [{ do: "goto", url: "/" }, /"path" is missing/],
     [{ ...sees, timeout: 5 }, /no field "timeout"; its fields are .*timeout_ms/],
@@ -60,9 +61,48 @@ describe("the schema", () => {
       ...EXPECTATIONS.map(({ shape }) => shape.expect.value),
     ];
     expect(names.filter((name) => !new RegExp(`\\b${name}\\b`).test(text))).toEqual([]);
-    expect(Buffer.byteLength(text)).toBeLessThanOrEqual(4500);
+    expect(Buffer.byteLength(text)).toBeLessThanOrEqual(4000);
     expect(parseSteps(JSON.parse(/^\[\{.*?\}\]$/ms.exec(text)?.[0] ?? ""))).toHaveProperty("steps");
   });
+});
+
+test("all that the prompt only names can be looked up, with examples that are valid", () => {
+  const named = /"NAMES"\}: (.*?)\. Never/.exec(readTemplate("check-language.md"))?.[1].replace(/ \(.*?\)/g, "") ?? "";
+  const topics = named.split(/, | and /);
+  expect(topics).toContain("received");
+  expect(topics.filter((topic) => !lookUp(topic).startsWith("## "))).toEqual([]);
+  expect(lookUp("Mail, clock").match(/^## /gm)).toHaveLength(2);
+  expect(lookUp("sound")).toMatch(/^Nothing more is written on "sound".*mail/s);
+  const examples = readTemplate("check-steps.md").match(/^\{.*\}$/gm) ?? [];
+  expect(parseSteps(examples.map((line) => JSON.parse(line)))).toEqual({ steps: expect.any(Array) });
+});
+
+test.each([
+  [{ do: "clock" }, /needs either "set" or "advance_ms"/],
+  [{ do: "clock", set: "next week" }, /"set": must be a date or a time/],
+  [{ do: "emulate", timezone: "Mars/Olympus" }, /must be a time zone/],
+  [{ do: "emulate", locale: "de_DE" }, /must be a language tag/],
+  [{ do: "click", target, modifiers: ["Ctrl"] }, /"Shift"\|"Control"/],
+  [{ do: "drag", target }, /needs "to", "to_at" or "path"/],
+  [{ do: "mouse_move" }, /needs either "target" or "at", or else "by"/],
+  [{ do: "stub", path: "/a", url: "https://pay.example.test" }, /needs either "path" or "url"/],
+  [{ do: "stub", url: "pay.example.test" }, /must be a whole address/],
+  [{ expect: "pixel", target }, /needs "equals", with a colour/],
+])("the step %j is refused with what to write instead", (step, problem) => {
+  expect(parseSteps([step])).toEqual({ problem: expect.stringMatching(problem) });
+});
+
+test.each([
+  [
+    { do: "click", target, at: { x: 1, y: 2 }, modifiers: ["Shift", "Alt"] },
+    'click the text "Hi" at 1, 2, holding Shift+Alt',
+  ],
+  [{ do: "drag", target, path: [{ x: 1, y: 2 }], to: { x: 9 } }, 'drag the text "Hi" through [[1,2]] by {"x":9}'],
+  [{ do: "clock", advance_ms: 30 * 86_400_000 }, "advance the clock by 30 days"],
+  [{ do: "emulate", touch: true, as: "bob" }, 'as bob, emulate {"touch":true}'],
+  [{ expect: "mail", to: "a@b.test", not: true, for_ms: 9 }, "expect a mail to a@b.test to be absent for 9 ms"],
+])("%j is put into words", (step, words) => {
+  expect(describeStep(checkOf([step]).steps[0])).toBe(words);
 });
 
 describe("a suite", () => {

@@ -26,6 +26,33 @@ test("only the check's own actions are left out, and only where something could 
   expect(mutants[1].steps.map(({ number }) => number)).not.toContain(5);
 });
 
+test("gestures and jumps in time are left out too, but not a press that others need, nor the first date", () => {
+  const target = { text: "Card" };
+  const steps = [
+    ...[
+      { do: "clock", set: "2030-01-01" },
+      { do: "type", value: "a" },
+      { do: "tap", target },
+      { do: "swipe", to: "up" },
+    ],
+    ...[
+      { do: "mouse_down", target },
+      { do: "mouse_move", by: { x: 9 } },
+      { do: "mouse_up" },
+      { do: "wheel", by: { y: 9 } },
+    ],
+    ...[{ do: "clock", advance_ms: 1 }, { do: "clock", set: "2031-01-01" }, see()],
+  ];
+  expect(skips(placed(steps)).map(({ step }) => step)).toEqual([2, 3, 4, 6, 7, 8, 9, 10]);
+});
+
+test("text that is typed key by key is varied in a mail too, and never in a key that is held", () => {
+  const held = { do: "click", target: { text: "Send" }, modifiers: ["Shift"] };
+  expect(varied({ do: "type", value: "shift" }, held, { expect: "mail", subject: "shift" })).toEqual([
+    [{ do: "type", value: "shifu" }, held, { expect: "mail", subject: "shifu" }],
+  ]);
+});
+
 test("a write counts for the action before it, and is withheld until the next action that writes", () => {
   const steps = placed([open(), click(), see(), RELOAD, click("Done"), see("Done"), click("Sign out")]);
   const mutants = droppedWrites(steps, [true, false, true, false, true, false, true]);

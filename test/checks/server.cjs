@@ -45,6 +45,7 @@ const routes = {
     for await (const chunk of answer.body) response.write(chunk);
     response.end();
   },
+  "GET /time": (response) => response.end(new Date().toISOString()),
   "GET /fail": (response) => {
     console.error("Error: the database is locked");
     response.writeHead(500).end("Server error");

@@ -190,7 +190,7 @@ export const FAULTS: Record<string, Fault> = {
 let copies = 0;
 
 /** Has the environment's app serve a copy of a TodoMVC app, and gives its path. */
-export function serveTodoMvc({ app }: CheckEnvironment, name: string, fault?: Fault) {
+export function serveTodoMvc({ app }: { app: { dir: string } }, name: string, fault?: Fault) {
   const path = `/${name}-${++copies}/`;
   const folder = join(app.dir, "public", path);
   cpSync(packagePath("node_modules/todomvc/examples", name), folder, { recursive: true });

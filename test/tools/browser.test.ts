@@ -25,6 +25,11 @@ test("steps that are wrong are explained before anything starts", async () => {
   expect((await tools.use("app", { action: "logs" })).text).toContain("not running");
 });
 
+test("a step is looked up without starting anything", async () => {
+  expect((await tools.use("browser", { steps: [], help: "mail" })).text).toMatch(/^## mail.*SMTP_URL/s);
+  expect((await tools.use("app", { action: "logs" })).text).toContain("not running");
+});
+
 test("the app is started once, and the page stays open between calls", async () => {
   expect((await visit()).text).toMatch(/^Started the app.*First, start 1/s);
   await tools.use("read_file", { path: "title.txt" });

@@ -2,11 +2,14 @@ import { rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { CDPSession, Protocol } from "puppeteer-core";
+import { type Emulation, USUAL_EMULATION } from "./emulation.ts";
 import { PageLog } from "./page-log.ts";
-import { type Emulation, Tab } from "./tab.ts";
+import type { Sites } from "./sites.ts";
+import { Tab } from "./tab.ts";
 import { withholdWrites } from "./writes.ts";
 
 const POPUP_MS = 3000;
+const ATTACH_MS = 60_000;
 
 /** One user's part of the browser: cookies, storage, tabs and downloads that no other shares. */
 export class Context {
@@ -16,24 +19,25 @@ export class Context {
   readonly downloads: { name: string; path: string }[] = [];
   /** Tabs may load only this app. */
   origin: string | undefined;
+  /** And these stand-ins for other sites. */
+  sites: Sites | undefined;
   readonly #id: string;
   readonly #root: CDPSession;
   readonly #registry: Map<string, Context>;
   readonly #tabs = new Map<string, Promise<Tab>>();
   readonly #blocked = new Set<string>();
   #ownTab: string | undefined;
+  /** Tabs that lha has asked for itself, and the browser has yet to announce. */
+  #tabsDue = 0;
   #withholding = false;
-  #emulation: Emulation = { width: 1280, height: 720, offline: false, color_scheme: "light" };
+  #emulation = USUAL_EMULATION;
 
   static async open(root: CDPSession, registry: Map<string, Context>): Promise<Context> {
     const { browserContextId } = await root.send("Target.createBrowserContext");
     const context = new Context(browserContextId, root, registry);
     await Promise.all([
       context.#openTab(),
-      root.send("Browser.grantPermissions", {
-        browserContextId,
-        permissions: ["clipboardReadWrite", "clipboardSanitizedWrite", "notifications"],
-      }),
+      context.#permit(),
       root.send("Browser.setDownloadBehavior", {
         browserContextId,
         behavior: "allowAndName",
@@ -51,6 +55,11 @@ export class Context {
     this.#registry = registry;
     this.folder = join(tmpdir(), `lha-files-${id}`);
     registry.set(id, this);
+    this.log.onPermitted = () => void this.emulate({ notifications: true }).catch(() => {});
+  }
+
+  get emulation(): Emulation {
+    return this.#emulation;
   }
 
   /** The tab in front: the newest that is still open, but for a pop-up that was not allowed to load. */
@@ -65,10 +74,14 @@ export class Context {
     throw new Error("the browser has gone, or the page has closed itself");
   }
 
-  async adopt(targetId: string): Promise<void> {
-    if (!this.#tabs.has(targetId))
-      this.#tabs.set(targetId, Tab.attach(this.#root, targetId, this.log, this.#emulation));
-    await this.#tabs.get(targetId);
+  adopt(targetId: string, session: CDPSession): void {
+    const attaching = Tab.attach(session, targetId, this.log, this.#emulation);
+    // A tab that only starts a download closes before it can be attached.
+    attaching.catch(() => {});
+    this.#tabs.set(targetId, attaching);
+    if (this.#tabsDue > 0) this.#tabsDue--;
+    else this.log.popupsDue--;
+    this.log.changed.notify();
   }
 
   /** Leaves one blank tab. Cookies and local storage stay, as when a person closes a window. */
@@ -96,7 +109,17 @@ export class Context {
 
   async emulate(change: Partial<Emulation>): Promise<void> {
     this.#emulation = { ...this.#emulation, ...change };
-    await (await this.tab()).emulate(this.#emulation);
+    if (change.location !== undefined || change.notifications !== undefined) await this.#permit();
+    for (const tab of await this.#openTabs()) await tab.emulate(this.#emulation);
+  }
+
+  /** Cookies grow older with the clock. With `everyTick` off, each timer that falls due fires once. */
+  async moveClock(clockOffsetMs: number, everyTick: boolean): Promise<void> {
+    const seconds = (clockOffsetMs - (this.#emulation.clockOffsetMs ?? 0)) / 1000;
+    const lasting = seconds > 0 ? (await this.cookies()).filter(({ session }) => !session) : [];
+    await this.setCookies(lasting.map((cookie) => ({ ...cookie, expires: Math.max(1, cookie.expires - seconds) })));
+    await this.emulate({ clockOffsetMs });
+    for (const tab of await this.#openTabs()) await tab.shims.moveClock(everyTick);
   }
 
   /** While this is on, what the page in front sends never reaches the server. */
@@ -124,10 +147,27 @@ export class Context {
     rmSync(this.folder, { recursive: true, force: true });
   }
 
+  async #openTabs(): Promise<Tab[]> {
+    const tabs = await Promise.all([...this.#tabs.values()].map((opening) => opening.catch(() => undefined)));
+    return tabs.filter((tab): tab is Tab => tab !== undefined && !tab.closed);
+  }
+
+  /** Whatever is not granted is refused. */
+  async #permit(): Promise<void> {
+    const { location, notifications } = this.#emulation;
+    const permissions: Protocol.Browser.PermissionType[] = ["clipboardReadWrite", "clipboardSanitizedWrite"];
+    if (notifications !== false) permissions.push("notifications");
+    if (location) permissions.push("geolocation");
+    await this.#root.send("Browser.grantPermissions", { browserContextId: this.#id, permissions });
+  }
+
   async #openTab(): Promise<void> {
     const { width, height } = this.#emulation;
     const blank = { url: "about:blank", browserContextId: this.#id, width, height, newWindow: true };
-    this.#ownTab = (await this.#root.send("Target.createTarget", blank)).targetId;
-    await this.adopt(this.#ownTab);
+    this.#tabsDue++;
+    const { targetId } = await this.#root.send("Target.createTarget", blank);
+    this.#ownTab = targetId;
+    await this.log.changed.until(() => this.holds(targetId), ATTACH_MS);
+    await this.#tabs.get(targetId);
   }
 }

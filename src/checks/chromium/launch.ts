@@ -19,8 +19,10 @@ const FLAGS = [
   "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
   "--disable-smooth-scrolling",
   "--disable-gpu",
+  // Frames of other sites stay in their page's process, as they do in the headless shell, so that targets reach them.
+  "--disable-site-isolation-trials",
   // A spare renderer serves one context only, so with a context for each check most would be started in vain.
-  "--disable-features=SpareRendererForSitePerProcess,BackForwardCache,RenderDocument,PaintHolding",
+  "--disable-features=SpareRendererForSitePerProcess,BackForwardCache,RenderDocument,PaintHolding,IsolateSandboxedIframes",
 ];
 
 /** The headless shell first: it opens a page about four times as fast as a whole browser. */

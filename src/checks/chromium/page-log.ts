@@ -1,5 +1,6 @@
 import type { CDPSession, Protocol } from "puppeteer-core";
 import { clip, oneLine } from "../../platform/text.ts";
+import { NOTIFICATION_MARK } from "../page/shims/notifications.ts";
 import { Condition } from "../waiting.ts";
 
 const KEPT = 8;
@@ -14,12 +15,18 @@ export class PageLog {
   readonly failedRequests: string[] = [];
   /** The addresses that were asked for, without their queries. */
   readonly requested = new Set<string>();
+  /** The ids of the frames that the pages hold. */
+  readonly frames = new Set<string>();
   /** Fails the check: an uncaught exception, or an attempt to leave the app. */
   fault: string | undefined;
   crashed = false;
   /** How many requests and socket messages have gone to the pages' own host that could change something there. */
   writes = 0;
   lastDialog: string | undefined;
+  /** The title and body of the last notification that a page showed. */
+  lastNotification: string[] | undefined;
+  /** Called when a page has asked to show notifications. */
+  onPermitted: (() => void) | undefined;
   /** For the next dialogs, in order. */
   readonly answers: { accept: boolean; promptText?: string }[] = [];
   /** The answer to the latest page load. */
@@ -33,6 +40,7 @@ export class PageLog {
       this.fault ??= `uncaught exception in the page: ${describeException(exceptionDetails)}`;
     });
     session.on("Runtime.consoleAPICalled", ({ type, args }) => {
+      if (args[0]?.value === NOTIFICATION_MARK) this.#notify(args.slice(1).map(({ value }) => String(value)));
       if (type === "error" || type === "assert") keep(this.consoleErrors, args.map(describeValue).join(" "));
     });
     session.on("Log.entryAdded", ({ entry }) => {
@@ -44,6 +52,8 @@ export class PageLog {
     session.on("Inspector.targetCrashed", () => {
       this.crashed = true;
     });
+    session.on("Page.frameAttached", ({ frameId }) => this.frames.add(frameId));
+    session.on("Page.frameDetached", ({ frameId }) => this.frames.delete(frameId));
     session.on("Page.windowOpen", () => this.popupsDue++);
     this.#followRequests(session, mainFrame);
   }
@@ -81,6 +91,11 @@ export class PageLog {
     });
     session.on("Network.webSocketFrameSent", () => this.writes++);
     session.on("Network.loadingFailed", ({ requestId, canceled, errorText }) => end(requestId, !canceled && errorText));
+  }
+
+  #notify(texts: string[]): void {
+    if (texts.length > 0) this.lastNotification = texts;
+    else this.onPermitted?.();
   }
 
   #answer({ type, message, defaultPrompt }: Protocol.Page.JavascriptDialogOpeningEvent): { accept: boolean } {

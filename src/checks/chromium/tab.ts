@@ -1,27 +1,19 @@
 import { readFileSync } from "node:fs";
 import type { CDPSession, Protocol } from "puppeteer-core";
-import { messageOf } from "../../platform/errors.ts";
 import { packagePath } from "../../platform/paths.ts";
-import type { Clip, PageReply } from "../page/capture.ts";
 import type { PageApi } from "../page/main.ts";
 import { StepFailure } from "../result.ts";
-import { Condition, PageNotReady } from "../waiting.ts";
+import type { Target } from "../target.ts";
+import { PageNotReady } from "../waiting.ts";
+import { applyEmulation, type Emulation } from "./emulation.ts";
+import { Frame, type Located, type PageValue } from "./frame.ts";
+import { Mouse } from "./mouse.ts";
+import { Navigation } from "./navigation.ts";
 import type { PageLog } from "./page-log.ts";
-
-export interface Emulation {
-  width: number;
-  height: number;
-  offline: boolean;
-  color_scheme: string;
-}
+import { Shims } from "./shims.ts";
 
 const WORLD = "lha";
 const SETTLE_MS = 250;
-/** How long a navigation that a page asked for may take to start. One to `mailto:` never does. */
-const START_MS = 1000;
-/** How long a parsed page waits for its images and fonts. */
-const ASSETS_MS = 2000;
-const DOCUMENT_GONE = /context was destroyed|find context|uniqueContextId not found|navigated or closed|was collected/i;
 
 let script: string | undefined;
 
@@ -29,12 +21,13 @@ let script: string | undefined;
 export class Tab {
   readonly session: CDPSession;
   readonly navigation: Navigation;
-  #world: string | undefined;
+  readonly mouse: Mouse;
+  readonly shims: Shims;
+  readonly #page: Frame;
   #inFront = true;
 
-  static async attach(root: CDPSession, targetId: string, log: PageLog, emulation: Emulation): Promise<Tab> {
-    const session = await root.connection()?.createSession({ targetId } as Protocol.Target.TargetInfo);
-    if (!session) throw new Error("the browser has gone");
+  /** A tab that the browser holds back is let go once it has its settings. */
+  static async attach(session: CDPSession, targetId: string, log: PageLog, emulation: Emulation): Promise<Tab> {
     const tab = new Tab(session, targetId);
     log.follow(session, targetId);
     await Promise.all([
@@ -49,15 +42,23 @@ export class Tab {
       }),
       session.send("Emulation.setFocusEmulationEnabled", { enabled: true }),
       tab.emulate(emulation),
+      session.send("Runtime.runIfWaitingForDebugger"),
     ]);
     return tab;
   }
 
   private constructor(session: CDPSession, mainFrame: string) {
+    const worlds = new Map<string, string>();
     this.session = session;
     this.navigation = new Navigation(session, mainFrame);
+    this.mouse = new Mouse(session);
+    this.shims = new Shims(session);
+    this.#page = new Frame(session, worlds, mainFrame);
     session.on("Runtime.executionContextCreated", ({ context }) => {
-      if (context.name === WORLD && context.auxData?.frameId === mainFrame) this.#world = context.uniqueId;
+      if (context.name === WORLD) worlds.set(context.auxData?.frameId, context.uniqueId);
+    });
+    session.on("Page.frameDetached", ({ frameId }) => {
+      if (frameId !== mainFrame) worlds.delete(frameId);
     });
   }
 
@@ -65,50 +66,28 @@ export class Tab {
     return this.session.detached;
   }
 
-  /** Calls a function of src/checks/page/. If the page is not as that needs it, this is a StepFailure. */
-  async call<Name extends keyof PageApi>(
-    name: Name,
-    ...args: Parameters<PageApi[Name]>
-  ): Promise<Awaited<ReturnType<PageApi[Name]>>> {
+  /** The page, once it has come to rest. */
+  async page(): Promise<Frame> {
     if (!(await this.navigation.settle(SETTLE_MS))) throw new PageNotReady("the page is still loading");
     if (this.navigation.unreachable) throw new StepFailure(`${this.navigation.unreachable} did not load`);
-    const list = args.map((arg) => JSON.stringify(arg) ?? "undefined").join();
-    let reply: PageReply = (await this.evaluate(`lha.begin(() => lha.api.${name}(${list}))`)).value;
-    while ("capture" in reply)
-      reply = (await this.evaluate(`lha.resume("${await this.#capture(reply.capture)}")`)).value;
-    if ("value" in reply) return reply.value as Awaited<ReturnType<PageApi[Name]>>;
-    if ("miss" in reply) throw new StepFailure(reply.miss);
-    if ("invalid" in reply) throw new StepFailure(reply.invalid);
-    return undefined as Awaited<ReturnType<PageApi[Name]>>;
+    return this.#page;
   }
 
-  /** Runs JavaScript in lha's world of the page. */
-  async evaluate(expression: string, returnByValue = true): Promise<Protocol.Runtime.RemoteObject> {
-    if (!this.#world) throw new PageNotReady("the page is still loading");
-    try {
-      const options = { expression, uniqueContextId: this.#world, awaitPromise: true, returnByValue };
-      const { result, exceptionDetails } = await this.session.send("Runtime.evaluate", options);
-      if (exceptionDetails) throw new PageNotReady(exceptionDetails.exception?.description ?? exceptionDetails.text);
-      return result;
-    } catch (error) {
-      const tabGone = this.closed;
-      throw tabGone || DOCUMENT_GONE.test(messageOf(error)) ? new PageNotReady("the page went away") : error;
-    }
+  async call<Name extends keyof PageApi>(name: Name, ...args: Parameters<PageApi[Name]>): Promise<PageValue<Name>> {
+    return (await this.page()).call(name, ...args);
   }
 
-  async emulate({ width, height, offline, color_scheme }: Emulation): Promise<void> {
-    await Promise.all([
-      this.session.send("Emulation.setDeviceMetricsOverride", { width, height, deviceScaleFactor: 1, mobile: false }),
-      this.session.send("Emulation.setEmulatedMedia", {
-        features: [{ name: "prefers-color-scheme", value: color_scheme }],
-      }),
-      this.session.send("Network.emulateNetworkConditions", {
-        offline,
-        latency: 0,
-        downloadThroughput: -1,
-        uploadThroughput: -1,
-      }),
-    ]);
+  async locate(target: Target): Promise<Located> {
+    return (await this.page()).locate(target);
+  }
+
+  /** Runs JavaScript in lha's world of the page, at rest or not. */
+  evaluate(expression: string): Promise<Protocol.Runtime.RemoteObject> {
+    return this.#page.evaluate(expression);
+  }
+
+  async emulate(emulation: Emulation): Promise<void> {
+    await Promise.all([applyEmulation(this.session, emulation), this.shims.update(emulation)]);
   }
 
   /** A tab in the background has no focus, is told that it is hidden, and draws nothing. */
@@ -126,109 +105,10 @@ export class Tab {
     await this.setInFront(true);
     return Buffer.from((await this.session.send("Page.captureScreenshot")).data, "base64");
   }
-
-  async #capture(clip: Clip): Promise<string> {
-    const options = { clip: { ...clip, scale: 1 }, optimizeForSpeed: true };
-    const shot = await this.session.send("Page.captureScreenshot", options).catch(async (error) => {
-      await this.evaluate('lha.resume("")');
-      throw error;
-    });
-    return shot.data;
-  }
 }
 
 /** src/checks/page/ as the one script that the build makes of it. */
 function pageScript(): string {
   script ??= readFileSync(packagePath("dist", "page.js"), "utf8");
   return script;
-}
-
-/** Moves a tab between documents, and knows when it is between two. */
-class Navigation {
-  /** The address that would not load, while the tab shows the browser's error page. */
-  unreachable: string | undefined;
-  readonly #session: CDPSession;
-  readonly #changed = new Condition();
-  #arrivals = 0;
-  #leavingUntil = 0;
-  #loadingUntil = 0;
-
-  constructor(session: CDPSession, mainFrame: string) {
-    this.#session = session;
-    const update = (frameId: string, change: () => void): void => {
-      if (frameId === mainFrame) change();
-      this.#changed.notify();
-    };
-    session.on("Page.frameRequestedNavigation", ({ frameId, disposition }) => {
-      if (frameId === mainFrame && disposition === "currentTab") this.#leavingUntil = performance.now() + START_MS;
-    });
-    session.on("Page.frameStartedLoading", ({ frameId }) => {
-      if (frameId === mainFrame) this.#leavingUntil = Number.POSITIVE_INFINITY;
-    });
-    session.on("Page.frameNavigated", ({ frame }) =>
-      update(frame.id, () => {
-        this.#arrivals++;
-        this.unreachable = frame.unreachableUrl;
-        this.#leavingUntil = 0;
-        this.#loadingUntil = Number.POSITIVE_INFINITY;
-      }),
-    );
-    session.on("Page.navigatedWithinDocument", ({ frameId }) =>
-      update(frameId, () => {
-        this.#arrivals++;
-        this.#leavingUntil = 0;
-      }),
-    );
-    session.on("Page.domContentEventFired", () => {
-      this.#loadingUntil = performance.now() + ASSETS_MS;
-    });
-    session.on("Page.frameStoppedLoading", ({ frameId }) =>
-      update(frameId, () => {
-        this.#leavingUntil = 0;
-        this.#loadingUntil = 0;
-      }),
-    );
-  }
-
-  get hasLoaded(): boolean {
-    return this.#arrivals > 0;
-  }
-
-  /** Whether the tab came to rest within `ms`. */
-  settle(ms: number): Promise<boolean> {
-    const resting = (): boolean => Math.max(this.#leavingUntil, this.#loadingUntil) <= performance.now();
-    return this.#changed.until(() => resting() || this.#session.detached, ms);
-  }
-
-  /** A page with an error status has loaded all the same. An address that is a download leaves the tab as it is. */
-  goto(url: string, ms: number): Promise<void> {
-    return this.#move(ms, async () => {
-      const { errorText, isDownload } = await this.#session.send("Page.navigate", { url });
-      if (errorText && !isDownload && errorText !== "net::ERR_HTTP_RESPONSE_CODE_FAILURE") {
-        throw new StepFailure(`${url} did not load: ${errorText}`);
-      }
-      return !isDownload;
-    });
-  }
-
-  async reload(ms: number): Promise<void> {
-    await this.#move(ms, () => this.#session.send("Page.reload").then(() => true));
-    if (this.unreachable) throw new StepFailure(`${this.unreachable} did not load`);
-  }
-
-  async back(ms: number): Promise<void> {
-    const { currentIndex, entries } = await this.#session.send("Page.getNavigationHistory");
-    const entry = entries[currentIndex - 1];
-    if (!entry || entry.url === "about:blank") throw new StepFailure("there is no earlier page of the app");
-    await this.#move(ms, () =>
-      this.#session.send("Page.navigateToHistoryEntry", { entryId: entry.id }).then(() => true),
-    );
-  }
-
-  async #move(ms: number, start: () => Promise<boolean>): Promise<void> {
-    const before = this.#arrivals;
-    if (!(await start())) return;
-    const arrived = await this.#changed.until(() => this.#arrivals > before || this.#session.detached, ms);
-    if (!arrived || !(await this.settle(ms))) throw new StepFailure(`the page did not finish loading in ${ms} ms`);
-  }
 }

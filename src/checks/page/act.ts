@@ -1,44 +1,12 @@
 // The page's half of the actions. The mouse and the keyboard themselves are the browser's, driven from outside.
 
 import type { Do } from "../schema.ts";
-import type { Target } from "../steps.ts";
+import type { Target } from "../target.ts";
 import { fromBase64 } from "./capture.ts";
 import { findOne, matcherFor } from "./find.ts";
-import {
-  bringIntoView,
-  intersect,
-  openingFor,
-  type Point,
-  pointIn,
-  rectOf,
-  rectsOf,
-  scrollerOf,
-  toLocal,
-} from "./geometry.ts";
-import { layersAt, withSolidPage } from "./layers.ts";
-import { MIN_OPACITY, opacityOf } from "./proof.ts";
-import { whyUnseen } from "./sight.ts";
-import { textOf } from "./text.ts";
-import {
-  boxOf,
-  childrenOf,
-  controlOf,
-  is,
-  isEnabled,
-  isInput,
-  isRendered,
-  isText,
-  labelsOf,
-  lineage,
-  Miss,
-  quoted,
-  type Styled,
-  tagOf,
-} from "./tree.ts";
-
-interface Aim extends Point {
-  element: Element;
-}
+import { bringIntoView, type Point, rectOf, scrollerOf } from "./geometry.ts";
+import { type Aim, aimAt, lands, scrollToPlace, whyUnnoticed } from "./reach.ts";
+import { controlOf, is, isEnabled, isInput, isRendered, labelsOf, Miss, quoted, type Styled, tagOf } from "./tree.ts";
 
 const PRESS_EVENTS = [
   "pointerdown",
@@ -51,21 +19,23 @@ const PRESS_EVENTS = [
   "contextmenu",
 ];
 const PICKED = ["color", "date", "datetime-local", "month", "range", "time", "week"];
-const SPOTS = [0.5, 0.25, 0.75, 0.05, 0.95].flatMap((down, _, all) => all.map((across) => [across, down] as const));
-const MIN_SIZE_PX = 2;
 
 let fileInput: Element | undefined;
 let guard: { missed?: boolean; stop: AbortController } | undefined;
 
 /** Where to point. With a `problem`, the pointer should go there all the same, as that may reveal the element. */
-export async function aim(target: Target, purpose: "click" | "hover"): Promise<Point & { problem?: string }> {
+export async function aim(
+  target: Target,
+  purpose: "click" | "hover",
+  at?: Point,
+): Promise<Point & { problem?: string }> {
   const element = findOne(target);
-  const spot = aimAt(element);
+  const spot = aimAt(element, at);
   const why = await whyUnnoticed(spot);
   if (why) return { x: spot.x, y: spot.y, problem: `${tagOf(element)} cannot be seen: it is ${why}` };
   if (purpose === "click") assertEnabled(element);
   // Looking may have scrolled.
-  const { x, y, element: aimed } = aimAt(element);
+  const { x, y, element: aimed } = aimAt(element, at);
   if (purpose === "click") watchPress(aimed);
   return { x, y };
 }
@@ -78,8 +48,8 @@ export async function pressMissed(): Promise<boolean> {
 }
 
 /** Where to let go of a dragged thing. A drop zone need not show, and the dragged thing may lie over it. */
-export function dropPoint(target: Target): Point {
-  const { x, y } = aimAt(findOne(target));
+export function dropPoint(target: Target, at?: Point): Point {
+  const { x, y } = at ? scrollToPlace(findOne(target), at) : aimAt(findOne(target));
   return { x, y };
 }
 
@@ -92,6 +62,17 @@ export async function focus(target: Target | undefined): Promise<void> {
   );
   if (is(element, "html", "body")) (document.activeElement as Styled | null)?.blur();
   else (focusable ?? (element as Styled)).focus();
+}
+
+/** Gives the focus to a field, with the caret at its end. One that has the focus keeps its caret. */
+export async function startTyping(target: Target): Promise<void> {
+  const field = controlOf((await reach(target)).element);
+  if (field.matches(":focus")) return;
+  await focus(target);
+  if (!field.matches(":focus-within") && !field.closest(":focus:not(body)"))
+    throw new Miss(`${tagOf(field)} does not take the focus; "click" it, then "type" with no target`);
+  // This works where setSelectionRange does not, as in a field for an email address.
+  if (field.matches(":read-write")) field.ownerDocument.getSelection()?.modify("move", "forward", "documentboundary");
 }
 
 /** Selects a field's content, to be typed over. A field that is not typed into, such as a date, is set here. */
@@ -150,11 +131,12 @@ export async function scroll({ target, to }: Pick<Do<"scroll">, "target" | "to">
 }
 
 /** Whether the target is a file input or its label. Pages hide the input itself behind a label or a button. */
-export function chooseFileInput(target: Target): boolean {
+export function chooseFileInput(target: Target, count: number): boolean {
   const element = findOne(target, (hidden) => isInput(hidden, "file"));
   fileInput = controlOf(element);
   if (!isInput(fileInput, "file")) return false;
   assertEnabled(fileInput);
+  if (count > 1 && !fileInput.hasAttribute("multiple")) throw new Miss(`${tagOf(fileInput)} takes only one file`);
   const handle = [element, ...labelsOf(fileInput)].find((next) => isRendered(next) && rectOf(next).width > 2);
   if (handle) aimAt(handle);
   return true;
@@ -164,10 +146,13 @@ export function chosenFileInput(): Element | undefined {
   return fileInput;
 }
 
-export async function pasteFile(target: Target, file: { name: string; type: string; base64: string }): Promise<void> {
+export async function pasteFiles(
+  target: Target,
+  files: { name: string; type: string; base64: string }[],
+): Promise<void> {
   const { element } = await reach(target);
   const clipboardData = new DataTransfer();
-  clipboardData.items.add(new File([fromBase64(file.base64)], file.name, { type: file.type }));
+  for (const { name, type, base64 } of files) clipboardData.items.add(new File([fromBase64(base64)], name, { type }));
   (element as Styled).focus();
   element.dispatchEvent(
     new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true, composed: true }),
@@ -183,11 +168,16 @@ export async function restAnimations(): Promise<void> {
 
 /** Lets the tasks that an action queued run, so that their exceptions are laid at its door. */
 export function nextTask(): Promise<void> {
-  return new Promise((resolve) => setTimeout(resolve));
+  return new Promise((resolve) => (mayLackTimers() ? resolve() : setTimeout(resolve)));
 }
 
 export function nextFrame(): Promise<void> {
-  return new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+  return new Promise((resolve) => (mayLackTimers() ? resolve() : requestAnimationFrame(() => setTimeout(resolve))));
+}
+
+/** A frame may be sandboxed without scripts, or out of sight and never drawn. */
+function mayLackTimers(): boolean {
+  return window !== top;
 }
 
 async function reach(target: Target): Promise<Aim> {
@@ -222,67 +212,4 @@ function watchPress(element: Element): void {
 
 function announceChange(field: Element): void {
   for (const type of ["input", "change"]) field.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
-}
-
-/** A point at which the pointer lands on the element, or on a label that stands in for it. */
-function aimAt(element: Element): Aim {
-  if (is(element, "option") && rectsOf(element).length === 0)
-    throw new Miss('it is an option: use "select" on its list');
-  const standIns = isInput(element, "checkbox", "radio", "file") ? labelsOf(element).filter(isRendered) : [];
-  let obstacle: string | undefined;
-  for (const candidate of [element, ...standIns]) {
-    for (const centre of [false, true]) {
-      const found = spotOn(candidate, centre);
-      if (typeof found !== "string") return { ...found, element: candidate };
-      obstacle ??= found;
-    }
-  }
-  throw new Miss(`${tagOf(element)} cannot be reached: it is ${obstacle}`);
-}
-
-/** Why a person would not know to point there, though the pointer would land. */
-async function whyUnnoticed({ element, ...point }: Aim): Promise<string | undefined> {
-  // Pages lay these, transparent, over a drawing of them.
-  const overlaid = isInput(element, "checkbox", "radio", "file", "range", "color") || is(element, "select");
-  if (opacityOf(overlaid ? (element.parentElement ?? element) : element) < MIN_OPACITY) return "transparent";
-  if (overlaid || is(element, "html", "body")) return undefined;
-  if (textOf(element) !== "") return whyUnseen(element);
-  const covers = withSolidPage(() => layersAt(element, point))?.covers ?? [];
-  return covers.some((cover) => !lineage(cover).includes(element)) ? whyUnseen(element) : undefined;
-}
-
-/** Whether a pointer event on `hit` counts as one on `element`. */
-function lands(hit: Element, element: Element): boolean {
-  if (lineage(hit).includes(element) || (controlOf(hit) === element && element !== hit)) return true;
-  // The caption of a button or a link often lets the pointer through to it. So does text in a slot, to its host.
-  const passesOn =
-    hit.matches("button, a, label, summary, [role]") && getComputedStyle(element).pointerEvents === "none";
-  const slotted = hit.shadowRoot !== null && [...hit.childNodes].some((node) => isText(node) && node.assignedSlot);
-  return (passesOn || slotted) && lineage(element).includes(hit);
-}
-
-function spotOn(element: Element, centre: boolean): Point | string {
-  const holder = boxOf(element);
-  const node = holder === element ? element : (childrenOf(element).find((child) => rectsOf(child as Text)[0]) as Text);
-  if (!node || rectsOf(node).length === 0) return "without any size";
-  bringIntoView(node, holder, centre);
-  const opening = openingFor(node, holder);
-  const rects = rectsOf(node).map((rect) => intersect(rect, opening));
-  let obstacle: string | undefined;
-  for (const rect of rects.filter(({ width, height }) => Math.min(width, height) >= MIN_SIZE_PX)) {
-    for (const [across, down] of SPOTS) {
-      const point = pointIn(rect, across, down);
-      const hit = hitAt(point, document);
-      if (hit && lands(hit, holder)) return point;
-      obstacle ??= hit && !lineage(element).includes(hit) ? `covered by ${tagOf(hit)}` : "not taking pointer events";
-    }
-  }
-  return obstacle ?? "off screen, cut off or tiny";
-}
-
-function hitAt(point: Point, root: Document | ShadowRoot): Element | undefined {
-  const { x, y } = toLocal(point, "host" in root ? root.host : root.documentElement);
-  const hit = root.elementFromPoint(x, y) ?? undefined;
-  const inner = hit?.shadowRoot ?? (hit && is(hit, "iframe") ? hit.contentDocument : undefined);
-  return (inner && inner !== root && hit?.getRootNode() === root && hitAt(point, inner)) || hit;
 }

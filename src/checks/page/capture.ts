@@ -32,12 +32,17 @@ export function resume(png: string): Promise<PageReply> {
 export async function capture({ x, y, width, height }: Clip): Promise<Uint8ClampedArray> {
   const png = await new Promise<string>((resolve) => {
     deliverPng = resolve;
-    reply({ capture: { x: x + scrollX, y: y + scrollY, width, height } });
+    reply({ capture: inPage({ x, y, width, height }) });
   });
   const image = await createImageBitmap(new Blob([fromBase64(png)]));
   const context = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
-  context?.drawImage(image, 0, 0);
+  context?.drawImage(image, 0, 0, width, height);
   return context?.getImageData(0, 0, width, height).data ?? new Uint8ClampedArray();
+}
+
+/** The browser measures a picture from the top of the page. A frame's stays as it is, for the page around it to place. */
+export function inPage(clip: Clip): Clip {
+  return window === top ? { ...clip, x: clip.x + scrollX, y: clip.y + scrollY } : clip;
 }
 
 export function fromBase64(text: string): Uint8Array<ArrayBuffer> {

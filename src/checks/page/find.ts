@@ -1,5 +1,5 @@
 import { squeeze } from "../compare.ts";
-import type { Target } from "../steps.ts";
+import type { Target } from "../target.ts";
 import { canonicalRole, labelTextsOf, namesOf, roleOf } from "./accessibility.ts";
 import { contentOf, isBlank, runsOf, spellings, textOf } from "./text.ts";
 import { descendants, everyElement, is, isRendered, lineage, Miss, parentOf, quoted, tagOf } from "./tree.ts";

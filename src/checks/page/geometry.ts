@@ -68,17 +68,22 @@ export function openingFor(node: Element | Text, holder: Element): DOMRect {
 
 /**
  * Scrolls `node` into view as far as a person could: unlike scrollIntoView, it leaves `overflow: hidden` alone.
- * `centre` moves it to the middle even if it is in view, and so from under a sticky bar.
+ * `centre` moves it to the middle even if it is in view, and so from under a sticky bar. `part` is what must show.
  */
-export function bringIntoView(node: Element | Text, holder: Element, centre = false): void {
-  let rect = rectsOf(node)[0];
+export function bringIntoView(
+  node: Element | Text,
+  holder: Element,
+  centre = false,
+  part = (): DOMRect | undefined => rectsOf(node)[0],
+): void {
+  let rect = part();
   for (const pane of panesOf(holder, node !== holder)) {
     if (!rect) return;
     const area = pane.area();
     const left = scrolls(pane.x) ? distance(rect.left, rect.width, area.left, area.width, centre) : 0;
     const top = scrolls(pane.y) ? distance(rect.top, rect.height, area.top, area.height, centre) : 0;
     if (left !== 0 || top !== 0) pane.scroller.scrollBy({ left, top, behavior: "instant" });
-    const moved = rectsOf(node)[0];
+    const moved = part();
     const shown = moved && intersect(moved, area);
     rect = shown?.width && shown.height ? shown : moved;
   }
@@ -158,7 +163,11 @@ function viewportOf({ documentElement, body, scrollingElement, defaultView }: Do
 
 function toTop(rect: DOMRect, node: Node): DOMRect {
   const frame = frameOf(node) as HTMLElement | undefined;
-  if (!frame || !parentOf(frame)) return rect;
+  return frame && parentOf(frame) ? fromFrame(rect, frame) : rect;
+}
+
+/** Where a rectangle of a frame's own window lies. */
+export function fromFrame(rect: DOMRect, frame: HTMLElement): DOMRect {
   const outer = rectOf(frame);
   const scale = outer.width / frame.offsetWidth || 1;
   const { paddingLeft, paddingTop } = styleOf(frame);

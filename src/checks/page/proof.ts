@@ -69,7 +69,12 @@ function proveInPlace(subject: Subject, holder: Element): Visibility {
   const clear = (at?: Layers): boolean =>
     at !== undefined &&
     (isText ? contrastOf(subject.parent, at, line) * opacity >= CLEAR_CONTRAST : isControl(holder, opacity));
-  if (plain && layers.every(clear)) return { is: "seen" };
+  if (plain && layers.every(clear)) {
+    // From inside a frame of another origin, only pixels tell what the page around it does to it.
+    return window === top
+      ? { is: "seen" }
+      : { is: "doubtful", why: "hidden by the page around its frame", rects: sampled };
+  }
   return { is: "doubtful", why: isText ? LOST : "drawing nothing that shows", rects: sampled };
 }
 

@@ -1,13 +1,19 @@
 // The page's half of the expectations.
 
 import { holds, type ValueComparison } from "../compare.ts";
-import type { BoxName, Target } from "../steps.ts";
+import type { BoxName } from "../steps.ts";
+import type { Target } from "../target.ts";
+import { capture } from "./capture.ts";
 import { findAll, findOne, matcherFor, summaryOf } from "./find.ts";
-import { rectOf } from "./geometry.ts";
+import { encloses, openingFor, type Point, rectOf } from "./geometry.ts";
 import { parseColor } from "./layers.ts";
+import { showPlace } from "./reach.ts";
 import { readSeen, type VisibleText, whyUnseen } from "./sight.ts";
 import { readingsOf, runsOf, textOf } from "./text.ts";
 import { controlOf, frameOf, is, isEnabled, isInput, Miss, styleOf, tagOf } from "./tree.ts";
+
+/** Of 255: what rounding and blending may do to a channel. */
+const COLOR_TOLERANCE = 4;
 
 export async function assertVisible(target: Target): Promise<void> {
   const element = findOne(target);
@@ -72,6 +78,28 @@ export function style(target: Target, name: string, expected: unknown): string[]
   const [a, b] = [parseColor(found), parseColor(expected)];
   const same = a.every((channel, index) => Math.abs(channel - (b[index] ?? 0)) <= (index < 3 ? 1 : 0.01));
   return same ? [found, expected] : [found];
+}
+
+/** The colour on the screen at a place in the target. It also reads as `expected` if no channel is further off. */
+export async function pixel(
+  target: Target,
+  { at, equals, tolerance = COLOR_TOLERANCE }: { at?: Point; equals?: string; tolerance?: number },
+): Promise<string[]> {
+  if (equals !== undefined && !isColor(equals)) throw new Error(`"${equals}" is not a colour`);
+  const element = findOne(target);
+  const { width, height } = rectOf(element);
+  const { x, y } = showPlace(element, at ?? { x: width / 2 - element.clientLeft, y: height / 2 - element.clientTop });
+  const point = { x: Math.round(x), y: Math.round(y) };
+  if (!encloses(openingFor(element, element), point))
+    throw new Miss(`${tagOf(element)} is cut off or off screen there`);
+  const found = [...(await capture({ ...point, width: 1, height: 1 })).slice(0, 3)];
+  const reading = `rgb(${found.join(", ")})`;
+  if (equals === undefined) return [reading];
+  const wanted = parseColor(equals);
+  if (wanted[3] < 1) throw new Error(`"${equals}" is transparent, and a pixel on the screen never is`);
+  return found.every((channel, index) => Math.abs(channel - (wanted[index] ?? 0)) <= tolerance)
+    ? [reading, equals]
+    : [reading];
 }
 
 export function box(target: Target, name: BoxName): string[] {

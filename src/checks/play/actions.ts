@@ -1,23 +1,23 @@
-import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import type { Protocol } from "puppeteer-core";
+import { NOT_A_TIME, timeOf } from "../../platform/time.ts";
 import { addressOf } from "../address.ts";
-import { click, drag, drop, move, press } from "../chromium/input.ts";
+import { press, typeText } from "../chromium/keyboard.ts";
 import type { Tab } from "../chromium/tab.ts";
-import { isTarget } from "../describe.ts";
-import type { Point } from "../page/geometry.ts";
+import { emulationIn } from "../describe.ts";
 import { StepFailure } from "../result.ts";
 import type { ActionStep, Do } from "../schema.ts";
-import type { Target } from "../steps.ts";
-import { eventually, TimedOut, within } from "../waiting.ts";
+import type { Target } from "../target.ts";
+import { eventually, within } from "../waiting.ts";
+import { flush, onPage, reach } from "./on-page.ts";
+import { click, drag, hover, mouseDown, mouseMove, mouseUp, wheel } from "./pointer.ts";
 import { request } from "./request.ts";
 import type { StepScope } from "./scope.ts";
-import { fileOf, mediaTypeOf } from "./upload-file.ts";
+import { swipe, tap } from "./touch.ts";
+import { upload } from "./upload.ts";
 
 type ActionName = Exclude<ActionStep["do"], "flow">;
 
-/** The protocol's mask for a drag that copies. */
-const COPY = 1;
+/** A page that polls would send a month's requests at once, if every tick of so long a jump were played. */
+const LONGEST_TICKED_MS = 3_600_000;
 
 const PERFORMERS: { [Name in ActionName]: (step: Do<Name>, scope: StepScope) => Promise<void> } = {
   goto,
@@ -30,28 +30,41 @@ const PERFORMERS: { [Name in ActionName]: (step: Do<Name>, scope: StepScope) => 
   },
   blur: (_, scope) => onPage(scope, (tab) => tab.setInFront(false)),
   restart_app: (_, scope) => restart(scope),
-  click: ({ target, button }, scope) => clickOn(target, scope, (tab, point) => click(tab.session, point, 1, button)),
-  dblclick: ({ target }, scope) => clickOn(target, scope, (tab, point) => click(tab.session, point, 2)),
-  hover: ({ target }, scope) => onPage(scope, async (tab) => move(tab.session, await pointAt(tab, target, "hover"))),
+  click: (step, scope) => click(step, scope),
+  dblclick: (step, scope) => click(step, scope, 2),
+  hover,
+  mouse_down: mouseDown,
+  mouse_move: mouseMove,
+  mouse_up: mouseUp,
+  wheel,
+  tap,
+  swipe,
   fill: (step, scope) => onPage(scope, (tab) => fill(step, tab)),
+  type,
   select,
   press: pressKey,
-  drag: dragTo,
-  scroll: (step, scope) => onPage(scope, (tab) => tab.call("scroll", step)),
+  drag,
+  scroll: (step, scope) => onPage(scope, (tab) => scroll(step, tab)),
   upload,
+  click_notification: (_, scope) =>
+    onPage(scope, async (tab) => {
+      if (!(await tab.shims.clickNotification())) throw new StepFailure("this page has no notification open");
+    }),
   async dialog({ accept = true, value }, scope) {
     const { log } = await scope.context();
     log.answers.push({ accept, ...(value !== undefined && { promptText: String(value) }) });
   },
   emulate,
+  clock,
   async request(step, scope) {
     await scope.quiet();
     scope.state.answer = await request(step, scope);
   },
   run,
-  async stub(step, scope) {
+  async stub({ path = "", url, ...reply }, scope) {
     await scope.quiet();
-    scope.app.stub.set(step);
+    if (url) await scope.stubSite({ url, ...reply });
+    else scope.app.stub.set({ path, ...reply });
   },
   async look({ claim }, scope) {
     await onPage(scope, (tab) => tab.call("restAnimations"));
@@ -84,86 +97,74 @@ async function restart(scope: StepScope): Promise<void> {
   if (!started.ok) throw new StepFailure(`the app did not start again: ${started.reason}`);
 }
 
-async function fill({ target, value }: Do<"fill">, tab: Tab): Promise<void> {
-  const text = String(value);
-  if ((await tab.call("startFill", target, text)) === "done") return;
+async function fill(step: Do<"fill">, tab: Tab): Promise<void> {
+  const text = String(step.value);
+  const { frame, target } = await reach(tab, step.target);
+  if ((await frame.call("startFill", target, text)) === "done") return;
   await (text === "" ? press(tab.session, "Delete") : tab.session.send("Input.insertText", { text }));
 }
 
+async function type({ target, value }: Do<"type">, scope: StepScope): Promise<void> {
+  await typeText((await focus(target, scope, "startTyping")).session, String(value));
+  await flush(await scope.tab());
+}
+
 async function pressKey({ target, key }: Do<"press">, scope: StepScope): Promise<void> {
-  await eventually(async () => (await scope.tab()).call("focus", target), scope);
-  const tab = await scope.tab();
+  const tab = await focus(target, scope, "focus");
   await press(tab.session, key);
   await flush(tab);
 }
 
+/** With no target, the focus stays where it is. */
+function focus(given: Target | undefined, scope: StepScope, how: "focus" | "startTyping"): Promise<Tab> {
+  return eventually(async () => {
+    const tab = await scope.tab();
+    if (!given) return tab.call("focus", undefined).then(() => tab);
+    const { frame, target } = await reach(tab, given);
+    return frame.call(how, target).then(() => tab);
+  }, scope);
+}
+
 /** A list that is not a <select> is opened and chosen from with the mouse. */
-async function select({ target, value }: Do<"select">, scope: StepScope): Promise<void> {
-  const values = [value].flat().map(String);
-  if ((await onPage(scope, (tab) => tab.call("select", target, values))) === "done") return;
-  if (target.role !== "listbox") await PERFORMERS.click({ do: "click", target }, scope);
-  for (const name of values) await PERFORMERS.click({ do: "click", target: { role: "option", name } }, scope);
-}
-
-async function dragTo({ target, to }: Do<"drag">, scope: StepScope): Promise<void> {
-  const from = await onPage(scope, async (tab) => {
-    await tab.call("restAnimations");
-    return pointAt(tab, target, "hover");
+async function select(step: Do<"select">, scope: StepScope): Promise<void> {
+  const values = [step.value].flat().map(String);
+  const outcome = await onPage(scope, async (tab) => {
+    const { frame, target } = await reach(tab, step.target);
+    return frame.call("select", target, values);
   });
-  const tab = await scope.tab();
-  await drag(tab.session, from, async () =>
-    isTarget(to)
-      ? eventually(() => tab.call("dropPoint", to), scope)
-      : { x: from.x + (to.x ?? 0), y: from.y + (to.y ?? 0) },
-  );
-  await flush(tab);
+  if (outcome === "done") return;
+  if (step.target.role !== "listbox") await click({ target: step.target }, scope);
+  for (const name of values) await click({ target: { role: "option", name } }, scope);
 }
 
-async function upload(step: Do<"upload">, scope: StepScope): Promise<void> {
-  const { target, via } = step;
-  const { name, data } = fileOf(step, scope.app.dir);
-  if (via === "paste") {
-    const file = { name, type: mediaTypeOf(name), base64: data.toString("base64") };
-    return onPage(scope, (tab) => tab.call("pasteFile", target, file));
-  }
-
-  const { folder } = await scope.context();
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const path = join(mkdtempSync(join(folder, "upload-")), name);
-  writeFileSync(path, data);
-  const files = [path];
-  if (via) {
-    const load = { items: [], files, dragOperationsMask: COPY };
-    return onPage(scope, async (tab) => drop(tab.session, await tab.call("dropPoint", target), load, via === "drop"));
-  }
-  const given = await onPage(scope, async (tab) => {
-    if (!(await tab.call("chooseFileInput", target))) return false;
-    const { objectId } = await tab.evaluate("lha.api.chosenFileInput()", false);
-    return tab.session.send("DOM.setFileInputFiles", { objectId, files }).then(() => true);
-  });
-  if (!given) await uploadByChooser(step, scope, files);
+async function scroll({ target, to }: Do<"scroll">, tab: Tab): Promise<void> {
+  const goal = typeof to === "object" ? to : target;
+  const found = goal && (await tab.locate(goal));
+  if (!found || found.frame.isPage) return tab.call("scroll", { target, to });
+  await found.frame.call("scroll", { target: found.target, to: typeof to === "object" ? undefined : to });
 }
 
-async function uploadByChooser({ target }: Do<"upload">, scope: StepScope, files: string[]): Promise<void> {
-  const { session } = await scope.tab();
-  const opened = new Promise<Protocol.Page.FileChooserOpenedEvent>((open) =>
-    session.once("Page.fileChooserOpened", open),
-  );
-  await session.send("Page.setInterceptFileChooserDialog", { enabled: true });
-  await clickOn(target, scope, (tab, point) => click(tab.session, point, 1));
-  const { backendNodeId } = await within(scope.timeoutMs, opened, scope.signal).catch((error) => {
-    throw error instanceof TimedOut
-      ? new StepFailure('a click on it opened no file chooser; a drop zone needs "via": "drop"')
-      : error;
-  });
-  await onPage(scope, () => session.send("DOM.setFileInputFiles", { backendNodeId, files }));
-}
-
-async function emulate({ width, height, offline, color_scheme }: Do<"emulate">, scope: StepScope): Promise<void> {
-  const given = Object.entries({ width, height, offline, color_scheme }).filter(([, value]) => value !== undefined);
-  await (await scope.context()).emulate(Object.fromEntries(given));
+async function emulate(step: Do<"emulate">, scope: StepScope): Promise<void> {
+  await (await scope.context()).emulate(emulationIn(step));
   const tab = await scope.user.tab();
   if (tab) await flush(tab, "nextFrame");
+}
+
+/** The server comes first, since a page's timer may ask it something. */
+async function clock({ set, advance_ms = 0 }: Do<"clock">, scope: StepScope): Promise<void> {
+  await scope.quiet();
+  const before = scope.app.clock.offsetMs;
+  const time = set === undefined ? undefined : timeOf(set);
+  if (set !== undefined && time === undefined) throw new StepFailure(`"set" ${NOT_A_TIME}`);
+  const offsetMs = time === undefined ? before + advance_ms : time - Date.now();
+  // An app that was started anew is back at the real time, and its pages may not know yet.
+  for (const context of scope.contexts)
+    if (context.emulation.clockOffsetMs !== before) await context.moveClock(before, false);
+  await scope.app.moveClock(offsetMs, scope.signal);
+  for (const user of scope.state.users.values()) user.ageCookies(Math.max(0, offsetMs - before));
+  const everyTick = set === undefined && advance_ms <= LONGEST_TICKED_MS;
+  for (const context of scope.contexts)
+    await within(scope.workMs, context.moveClock(offsetMs, everyTick), scope.signal);
 }
 
 async function run({ command }: Do<"run">, scope: StepScope): Promise<void> {
@@ -172,40 +173,4 @@ async function run({ command }: Do<"run">, scope: StepScope): Promise<void> {
   scope.state.output = result;
   if (result.timedOut)
     throw new StepFailure(`the command timed out after ${scope.workMs} ms; "timeout_ms" gives it longer`);
-}
-
-/** Does `work` on the user's page as soon as the page allows it. */
-async function onPage<T>(scope: StepScope, work: (tab: Tab) => Promise<T>): Promise<T> {
-  const value = await eventually(async () => work(await scope.tab()), scope);
-  await flush(await scope.tab());
-  return value;
-}
-
-/** Presses on a target, and again if the page shifted so that the press went astray. */
-function clickOn(target: Target, scope: StepScope, click: (tab: Tab, point: Point) => Promise<void>): Promise<void> {
-  return eventually(async () => {
-    const tab = await scope.tab();
-    await click(tab, await pointAt(tab, target, "click")).catch((error) => {
-      if (!tab.closed) throw error;
-    });
-    // A press that took the page away did land.
-    if (await tab.call("pressMissed").catch(ignoreFailure))
-      throw new StepFailure("it keeps moving from under the pointer");
-  }, scope);
-}
-
-async function pointAt(tab: Tab, target: Target, purpose: "click" | "hover"): Promise<Point> {
-  const { problem, ...point } = await tab.call("aim", target, purpose);
-  if (!problem) return point;
-  await move(tab.session, point);
-  throw new StepFailure(problem);
-}
-
-/** Lets the page take in an action, so that an exception is put down to the step that caused it. */
-export async function flush(tab: Tab, until: "nextTask" | "nextFrame" = "nextTask"): Promise<void> {
-  await tab.call(until).catch(ignoreFailure);
-}
-
-function ignoreFailure(error: unknown): undefined {
-  if (!(error instanceof StepFailure)) throw error;
 }

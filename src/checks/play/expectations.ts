@@ -1,14 +1,18 @@
 import { readFileSync } from "node:fs";
 import { stripVTControlCharacters } from "node:util";
-import { clipStart, plural } from "../../platform/text.ts";
-import { compares, holds, OPERATORS, squeeze, type ValueComparison, valueToSave } from "../compare.ts";
+import { clipStart } from "../../platform/text.ts";
+import type { Located } from "../chromium/frame.ts";
+import type { Tab } from "../chromium/tab.ts";
+import { compares, squeeze, type ValueComparison } from "../compare.ts";
 import { quote, wantsTrue } from "../describe.ts";
 import { StepFailure } from "../result.ts";
 import type { Expect, Expectation } from "../schema.ts";
+import type { Target } from "../target.ts";
 import { eventually, throughout } from "../waiting.ts";
+import { expectAccessible } from "./accessible.ts";
+import { compare, SHOWN_BYTES } from "./compare-readings.ts";
 import type { StepScope } from "./scope.ts";
-
-const SHOWN_BYTES = 600;
+import { expectMail, expectReceived } from "./sent.ts";
 
 export async function expect(step: Expectation, scope: StepScope): Promise<void> {
   // These are over and done with, so no wait would change them.
@@ -21,43 +25,78 @@ export async function expect(step: Expectation, scope: StepScope): Promise<void>
 async function attempt(step: Exclude<Expectation, Expect<"response" | "output">>, scope: StepScope): Promise<void> {
   if (step.expect === "received") return expectReceived(step, scope);
   if (step.expect === "download") return expectDownload(step, scope);
+  if (step.expect === "mail") return expectMail(step, scope);
   const tab = await scope.tab();
   switch (step.expect) {
     case "visible":
     case "hidden":
-      return tab.call((step.expect === "visible") === wantsTrue(step) ? "assertVisible" : "assertHidden", step.target);
-    case "focused":
-    case "checked":
-    case "enabled": {
-      const { is, detail } = await tab.call("state", step.target, step.expect);
-      if (is !== wantsTrue(step)) throw new StepFailure(detail ?? `it is ${is ? "" : "not "}${step.expect}`);
-      return;
-    }
-    case "text": {
-      const comparison = { ...step, equals: squeezed(step.equals), contains: squeezed(step.contains) };
-      const { readings, unseen } = await tab.call("text", step.target, comparison);
-      return compare(comparison, readings, scope, unseen && `; ${unseen}`);
-    }
-    case "count": {
-      const { count, listed } = await tab.call("count", step.target);
-      return compare(step, [String(count)], scope, listed.map((line) => `\n  ${line}`).join(""));
-    }
-    case "value":
-      return compare(step, await tab.call("value", step.target), scope);
-    case "attribute":
-      return compare(step, await tab.call("attribute", step.target, step.name), scope);
-    case "style":
-      return compare(step, await tab.call("style", step.target, step.name, step.equals), scope);
-    case "box":
-      return compare(step, await tab.call("box", step.target, step.name), scope);
+      return (step.expect === "visible") === wantsTrue(step) ? expectVisible(step, tab) : expectHidden(step, tab);
+    case "count":
+      return expectCount(step, tab, scope);
+    case "accessible":
+      return expectAccessible(step, tab);
     case "dialog": {
       const { lastDialog } = (await scope.context()).log;
       if (lastDialog === undefined && !step.not) throw new StepFailure("no dialog has opened");
       return compare(step, lastDialog === undefined ? [] : [lastDialog], scope);
     }
-    default:
+    case "notification": {
+      const texts = (await scope.context()).log.lastNotification;
+      if (!texts && !step.not) throw new StepFailure("no notification has been shown");
+      return compare(step, texts ? [texts.join("\n").trim(), ...texts] : [], scope);
+    }
+    case "url":
+    case "title":
+    case "clipboard":
       return compare(step, await tab.call(step.expect), scope);
+    default:
+      return expectOfElement(step, await tab.locate(step.target), scope);
   }
+}
+
+async function expectOfElement(
+  step: Expect<"focused" | "checked" | "enabled" | "text" | "value" | "attribute" | "style" | "box" | "pixel">,
+  { frame, target }: Located,
+  scope: StepScope,
+): Promise<void> {
+  switch (step.expect) {
+    case "text": {
+      const comparison = { ...step, equals: squeezed(step.equals), contains: squeezed(step.contains) };
+      const { readings, unseen } = await frame.call("text", target, comparison);
+      return compare(comparison, readings, scope, unseen && `; ${unseen}`);
+    }
+    case "value":
+      return compare(step, await frame.call("value", target), scope);
+    case "attribute":
+      return compare(step, await frame.call("attribute", target, step.name), scope);
+    case "style":
+      return compare(step, await frame.call("style", target, step.name, step.equals), scope);
+    case "box":
+      return compare(step, await frame.call("box", target, step.name), scope);
+    case "pixel":
+      return compare(step, await frame.call("pixel", target, step), scope);
+    default: {
+      const { is, detail } = await frame.call("state", target, step.expect);
+      if (is !== wantsTrue(step)) throw new StepFailure(detail ?? `it is ${is ? "" : "not "}${step.expect}`);
+    }
+  }
+}
+
+async function expectVisible(step: { target: Target }, tab: Tab): Promise<void> {
+  const { frame, target } = await tab.locate(step.target);
+  await frame.call("assertVisible", target);
+}
+
+async function expectHidden(step: { target: Target }, tab: Tab): Promise<void> {
+  for (const { frame, target } of await (await tab.page()).locateAll(step.target))
+    await frame.call("assertHidden", target);
+}
+
+async function expectCount(step: Expect<"count">, tab: Tab, scope: StepScope): Promise<void> {
+  const frames = await (await tab.page()).locateAll(step.target);
+  const found = await Promise.all(frames.map(({ frame, target }) => frame.call("count", target)));
+  const total = found.reduce((sum, { count }) => sum + count, 0);
+  compare(step, [String(total)], scope, found.flatMap(({ listed }) => listed.map((line) => `\n  ${line}`)).join(""));
 }
 
 /** Without a `request` step before it, the response is that of the page. */
@@ -95,19 +134,6 @@ function compareWithCode(
   if (reads) compare(step, readings, scope, `; ${code}`);
 }
 
-/** A number is compared with how many requests came. Anything else is compared with their bodies, newest first. */
-function expectReceived(step: Expect<"received">, scope: StepScope): void {
-  const all = scope.app.stub.received(step.path);
-  const counts =
-    !step.field && !step.pick && OPERATORS.some((name) => name !== "contains" && typeof step[name] === "number");
-  const bodies = step.nth === undefined ? all.toReversed() : [all.at(step.nth) ?? []].flat();
-  const readings = counts ? [String(all.length)] : bodies;
-  if (readings.length === 0 && !step.not)
-    throw new StepFailure(`the stub has had ${plural(all.length, "request")} there`);
-  const agreeing = readings.filter((reading) => holds({ ...step, not: false }, [reading]));
-  compare(step, [...agreeing, ...readings], scope, `; the stub has had ${plural(all.length, "request")} there`);
-}
-
 async function expectDownload(step: Expect<"download">, scope: StepScope): Promise<void> {
   const { downloads } = await scope.context();
   const last = downloads.findLast(({ name }) => step.name === undefined || name === step.name);
@@ -116,17 +142,6 @@ async function expectDownload(step: Expect<"download">, scope: StepScope): Promi
     throw new StepFailure(`${downloads.map(({ name }) => quote(name)).join(", ") || "nothing"} was downloaded`);
   const content = readFileSync(last.path, "utf8");
   compare(step, [content, content.trim(), last.name], scope, `, in the file ${quote(last.name)}`);
-}
-
-function compare(step: ValueComparison, readings: string[], scope: StepScope, detail = ""): void {
-  const value = valueToSave(step, readings);
-  if (!holds(step, readings) || (step.save && value === undefined)) {
-    const [whole] = readings;
-    const found =
-      value === undefined ? `absent${whole ? ` from ${quote(whole, SHOWN_BYTES)}` : ""}` : quote(value, SHOWN_BYTES);
-    throw new StepFailure(`it is ${found}${detail}`);
-  }
-  if (step.save && value !== undefined) scope.state.variables.set(step.save, value);
 }
 
 function squeezed(expected: unknown): unknown {

@@ -1,12 +1,14 @@
 import { randomInt } from "node:crypto";
 import { LhaError, messageOf } from "../../platform/errors.ts";
-import { clip } from "../../platform/text.ts";
+import { Sites } from "../chromium/sites.ts";
 import { describeStep } from "../describe.ts";
+import { substitute } from "../placeholders.ts";
 import { StepFailure } from "../result.ts";
 import type { PlacedStep, PlainStep } from "../suite.ts";
 import { eventually, TimedOut, within } from "../waiting.ts";
-import { act, flush } from "./actions.ts";
+import { act } from "./actions.ts";
 import { expect } from "./expectations.ts";
+import { flush } from "./on-page.ts";
 import { type CheckEnvironment, faultIn, PageFault, type PlayState, StepScope, User } from "./scope.ts";
 
 /** Why a list of steps ended early. */
@@ -21,15 +23,12 @@ export interface FailedStep {
 const FIRST_USER = "main";
 const GRACE_MS = 7000;
 const SLOW_STEP_MS = 60_000;
-const EVIDENCE_MS = 10_000;
 const NAVIGATIONS = ["goto", "reload", "back"];
-const NO_PAGE = ["restart_app", "request", "run", "stub", "response", "output", "received"];
-
-const PLACEHOLDER = /(\\?)\{\{\s*([A-Za-z_][\w-]*)\s*\}\}/g;
+const NO_PAGE = ["restart_app", "request", "run", "stub", "clock", "response", "output", "received", "mail"];
 
 /** Plays steps, and holds the users and the values that they leave. */
 export class Player {
-  readonly state: PlayState = { variables: new Map([["unique", newUnique()]]), users: new Map(), looks: [] };
+  readonly state: PlayState;
   /** The user of the latest step on a page. */
   current: User | undefined;
   /** For each step that has passed: how long it took, and whether a page sent a write meanwhile. */
@@ -37,13 +36,23 @@ export class Player {
   #writes = 0;
   #staleClipboard: boolean;
 
-  /** `emptyClipboard` keeps what an earlier check copied from passing this one. */
-  constructor({ emptyClipboard = false } = {}) {
+  /** `emptyClipboard` keeps what an earlier check copied from passing this one. `openEnded`: more steps may come, of any kind. */
+  constructor({ emptyClipboard = false, openEnded = false } = {}) {
     this.#staleClipboard = emptyClipboard;
+    this.state = {
+      variables: new Map([["unique", newUnique()]]),
+      users: new Map(),
+      looks: [],
+      sites: new Sites(),
+      began: performance.now(),
+      shimmed: { clock: openEnded, notifications: openEnded },
+    };
   }
 
   /** Throws only on an abort. */
   async play(steps: PlacedStep[], environment: CheckEnvironment): Promise<FailedStep | undefined> {
+    const unprepared = await this.#prepare(steps, environment);
+    if (unprepared) return unprepared;
     for (const [index, { step: written, number, place, withholdsWrites, patienceMs }] of steps.entries()) {
       let step = written;
       // Not AbortSignal.any: on Node 20 each call leaves a reference on the run's signal, which lives for days.
@@ -53,7 +62,10 @@ export class Player {
       try {
         environment.signal?.throwIfAborted();
         const user = this.#userOf(written);
-        step = substitute(written, new Map([["user", user.name], ...this.state.variables]));
+        step = substitute(
+          written,
+          new Map([["user", user.name], ["app", environment.app.url ?? ""], ...this.state.variables]),
+        );
         const scope = new StepScope(environment, this.state, user, done.signal, step.timeout_ms, patienceMs);
         const start = performance.now();
         if (withholdsWrites && needsPage(step)) await scope.context();
@@ -76,6 +88,28 @@ export class Player {
 
   async close(): Promise<void> {
     await Promise.all([...this.state.users.values()].map((user) => user.close()));
+  }
+
+  /** What a later step needs must be there from the first: a page's timers and a server's memory are lost otherwise. */
+  async #prepare(steps: PlacedStep[], { app, signal }: CheckEnvironment): Promise<FailedStep | undefined> {
+    const { shimmed } = this.state;
+    shimmed.notifications ||= steps.some(({ step }) => ("do" in step ? step.do : step.expect).endsWith("notification"));
+    const first = steps.find(({ step }) => movesClock(step));
+    if (!first) return undefined;
+    shimmed.clock = true;
+    try {
+      await app.loosenClock(signal);
+      return undefined;
+    } catch (error) {
+      signal?.throwIfAborted();
+      const { result, reason } = this.#explain(error);
+      return {
+        result,
+        step: first.number,
+        message: `${first.place} (${describeStep(first.step)}): ${reason}`,
+        hung: false,
+      };
+    }
   }
 
   #note(ms: number): void {
@@ -150,63 +184,11 @@ export function needsPage(step: PlainStep): boolean {
   return !NO_PAGE.includes("do" in step ? step.do : step.expect);
 }
 
+export function movesClock(step: PlainStep): boolean {
+  return "do" in step && step.do === "clock";
+}
+
 /** Lower-case letters and digits, a letter first: valid in a user name, an address or a file name. */
 function newUnique(): string {
   return `u${randomInt(36 ** 7, 36 ** 8).toString(36)}`;
-}
-
-/** A copy of `value` with each `{{NAME}}` in its strings replaced. In a pattern, the replacement matches as it stands. */
-export function substitute<T>(value: T, variables: ReadonlyMap<string, string>, key = ""): T {
-  if (Array.isArray(value)) return value.map((item) => substitute(item, variables)) as T;
-  if (typeof value === "object" && value !== null) {
-    const entries = Object.entries(value).map(([name, item]) => [
-      substitute(name, variables),
-      substitute(item, variables, name),
-    ]);
-    return Object.fromEntries(entries);
-  }
-  if (typeof value !== "string" || key === "note") return value;
-  return value.replace(PLACEHOLDER, (whole, escaped: string, name: string) => {
-    if (escaped) return whole.slice(1);
-    const found = variables.get(name);
-    if (found === undefined)
-      throw new StepFailure(`no earlier step saved {{${name}}}. For the braces themselves, write \\\\{{`);
-    return key === "matches" || key === "pick" ? found.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") : found;
-  }) as T;
-}
-
-/** The console errors and failed requests of every user, as sections of text. Each is given once. */
-export function takePageErrors({ state: { users } }: Player): string[] {
-  const gather = (list: "consoleErrors" | "failedRequests"): string[] =>
-    [...users.values()].flatMap(({ name, context }) =>
-      (context?.log[list].splice(0) ?? []).map((line) => (users.size > 1 ? `${name}: ${line}` : line)),
-    );
-  return [
-    section("Console errors", clip(gather("consoleErrors").join("\n"), 1200)),
-    section("Failed requests", clip(gather("failedRequests").join("\n"), 800)),
-  ];
-}
-
-/** The accessibility tree of the page that was used last, if it can still tell. */
-export async function outlineOf(player: Player, maxBytes: number): Promise<string> {
-  const outline = await tolerantly(async () => (await player.current?.tab())?.call("outline"));
-  const whose = player.state.users.size > 1 ? ` of ${player.current?.name}` : "";
-  return section(`The page${whose}`, clip(outline ?? "", maxBytes));
-}
-
-export function screenshotOf(player: Player): Promise<Uint8Array | undefined> {
-  return tolerantly(async () => {
-    const tab = await player.current?.tab();
-    await tab?.call("restAnimations").catch(() => {});
-    return tab?.screenshot();
-  });
-}
-
-export function section(title: string, text: string): string {
-  return text.trim() && `${title}:\n${text.trimEnd().replace(/^/gm, "  ")}`;
-}
-
-/** Evidence that cannot be had is left out: the failure itself has been found already. */
-function tolerantly<T>(work: () => Promise<T>): Promise<T | undefined> {
-  return within(EVIDENCE_MS, work()).catch(() => undefined);
 }

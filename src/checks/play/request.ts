@@ -44,11 +44,13 @@ async function send(step: Do<"request">, url: URL, client: HttpClient, hops: num
   const body = step.json === undefined ? step.body : JSON.stringify(step.json);
   const cookie = await scope.user.cookiesFor(url);
   const headers = new Headers(cookie ? { cookie } : {});
+  const locale = scope.user.context?.emulation.locale;
+  if (locale) headers.set("accept-language", locale);
   if (step.json !== undefined) headers.set("content-type", "application/json");
   for (const [name, value] of Object.entries(step.headers ?? {})) headers.set(name, value);
 
   const response = await client.fetch(url, { method, headers: [...headers], body });
-  await scope.user.keepCookies(await cookiesIn(response, url), url);
+  await scope.user.keepCookies(await cookiesIn(response, url, scope.app.clock.offsetMs), url);
   const location = /^30[12378]$/.test(String(response.status)) && response.headers.get("location");
   const next = location && URL.parse(location, url.href);
   if (!next || hops === 0 || step.follow === false || !isInApp(next.href, scope.origin)) return response;

@@ -3,6 +3,7 @@ import type { App } from "../../workspace/app.ts";
 import type { RunResult } from "../../workspace/sandbox.ts";
 import type { Browser } from "../browser.ts";
 import type { Context } from "../chromium/context.ts";
+import type { SiteRule, Sites } from "../chromium/sites.ts";
 import type { Tab } from "../chromium/tab.ts";
 import type { CheckResult } from "../result.ts";
 import type { Flows } from "../suite.ts";
@@ -28,6 +29,11 @@ export interface PlayState {
   looks: CheckResult["looks"];
   answer?: HttpResponse;
   output?: RunResult;
+  sites: Sites;
+  /** Mail from before this, by `performance.now()`, is another check's. */
+  began: number;
+  /** What the pages need shims for. */
+  shimmed: { clock: boolean; notifications: boolean };
 }
 
 export interface HttpResponse {
@@ -68,8 +74,31 @@ export class StepScope implements WaitOptions {
     return url;
   }
 
-  context(): Promise<Context> {
-    return this.user.enter(this.#browser, this.origin);
+  async context(): Promise<Context> {
+    const { sites, shimmed } = this.state;
+    const context = await this.user.enter(this.#browser, this.origin);
+    sites.issuer = this.app.issuer.url;
+    if (context.sites !== sites) {
+      context.sites = sites;
+      if (sites.patterns.length > 0) await this.#browser.watchSites();
+    }
+    const { clockOffsetMs, notifications } = context.emulation;
+    if (shimmed.notifications && notifications === undefined) await context.emulate({ notifications: true });
+    const { offsetMs } = this.app.clock;
+    if (shimmed.clock && clockOffsetMs === undefined) await context.emulate({ clockOffsetMs: offsetMs });
+    // An app that was started anew is back at the real time.
+    else if (shimmed.clock && clockOffsetMs !== offsetMs) await context.moveClock(offsetMs, false);
+    return context;
+  }
+
+  async stubSite(rule: SiteRule): Promise<void> {
+    this.state.sites.set(rule);
+    if (this.contexts.length > 0) await this.#browser.watchSites();
+  }
+
+  /** Those of all users. */
+  get contexts(): Context[] {
+    return [...this.state.users.values()].flatMap(({ context }) => context ?? []);
   }
 
   /** The user's tab. One who has been sent nowhere starts at the app's front page. */
@@ -83,7 +112,7 @@ export class StepScope implements WaitOptions {
 
   /** Lets every user's page finish what it is saving. */
   async quiet(): Promise<void> {
-    for (const { context } of this.state.users.values()) await context?.log.quiet();
+    for (const { log } of this.contexts) await log.quiet();
   }
 
   readonly assertSound = (): void => {
@@ -153,6 +182,11 @@ export class User {
     await this.context?.setCookies(cookies.map((cookie) => ({ ...cookie, url: url.origin })));
   }
 
+  /** A browser context ages its own. */
+  ageCookies(ms: number): void {
+    for (const cookie of this.#jar.values()) if (cookie.expires) cookie.expires -= ms / 1000;
+  }
+
   async close(): Promise<void> {
     this.#closed = true;
     await this.context?.close();
@@ -163,14 +197,15 @@ export class User {
   }
 }
 
-export async function cookiesIn(response: Response, url: URL): Promise<Cookie[]> {
+/** `offsetMs` is how far the server's clock is ahead. */
+export async function cookiesIn(response: Response, url: URL, offsetMs: number): Promise<Cookie[]> {
   if (!response.headers.has("set-cookie")) return [];
   const { parseCookie } = await import("undici");
   return response.headers.getSetCookie().flatMap((header) => {
     const cookie = parseCookie(header);
     if (!cookie) return [];
     const { name, value, path, httpOnly = false, maxAge, expires } = cookie;
-    const end = maxAge === undefined ? expires && Number(expires) : Date.now() + maxAge * 1000;
+    const end = maxAge === undefined ? expires && Number(expires) - offsetMs : Date.now() + maxAge * 1000;
     // The protocol takes a time of 0 to mean no time at all.
     const seconds = end === undefined || Number.isNaN(end) ? undefined : Math.max(1, Math.floor(end / 1000));
     return [{ name, value, httpOnly, path: path ?? (url.pathname.replace(/\/[^/]*$/, "") || "/"), expires: seconds }];

@@ -3,7 +3,7 @@ import { basename, extname, join, resolve } from "node:path";
 import { encode } from "fast-png";
 import { isInside } from "../../platform/paths.ts";
 import { StepFailure } from "../result.ts";
-import type { Do } from "../schema.ts";
+import type { GivenFile } from "../steps.ts";
 
 type UploadFile = { name: string; data: Buffer };
 
@@ -32,7 +32,7 @@ trailer <</Root 1 0 R>>
 `;
 
 /** The file that an `upload` step gives to the page. */
-export function fileOf({ name, content = "", fixture, bytes = 0 }: Do<"upload">, dir: string): UploadFile {
+export function fileOf({ name, content = "", fixture, bytes = 0 }: GivenFile, dir: string): UploadFile {
   const file = fixture ? (projectFile(fixture, dir) ?? sample(fixture)) : { name: "file", data: Buffer.from(content) };
   const padding = Buffer.alloc(Math.max(0, bytes - file.data.length), " ");
   return { name: basename(name ?? "").replace(/^\.+$/, "") || file.name, data: Buffer.concat([file.data, padding]) };

@@ -129,7 +129,7 @@ function describeSetUp({ config }: Project, { flows }: Suite): string {
     app === false && "There is no server: init.sh only has to exit 0, and checks use `run` steps.",
     app !== false &&
       app.start !== undefined &&
-      `lha builds once with \`${app.build ?? "true"}\`, and starts each copy with \`${app.start}\`. Only the second gets $PORT, $DATA_DIR and $STUB_URL.`,
+      `lha builds once with \`${app.build ?? "true"}\`, and starts each copy with \`${app.start}\`. Only the second gets $PORT, $DATA_DIR and the addresses of services.`,
     app && Object.keys(app.env).length > 0 && `Its environment under test: ${JSON.stringify(app.env)}`,
     app !== false && app.url !== undefined && `It must answer at ${app.url}.`,
     test.length > 0 && `Test commands: ${test.join("; ")}`,
