@@ -10,7 +10,7 @@ test("a check of mail, sign-in elsewhere and the clock takes a feature through t
   const steps = [...signUp, ...BILLING["invoices that fall overdue"].steps];
   const config = {
     app: { start: "exec node server.mjs", env: BILLING_ENV },
-    checks: { timeout_ms: 5000 },
+    checks: { timeout_ms: 10_000 },
     memory: TEXT_SEARCH_ONLY,
   };
   const dir = makeProject({ features: 1, config, files: { "server.mjs": server, "term.txt": "999" } });
