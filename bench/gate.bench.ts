@@ -1,10 +1,11 @@
 // What the gate costs on an app with Vite, React and SQLite, beside the first release. All of it takes hours, so choose:
 //
 //   SIZES         passing checks: 20,200,1000
-//   MEASURES      land (each size), parallel (20), idle (200), reject (200). `reject@20` moves one to another size
+//   MEASURES      warm-up and land (each size), parallel (20), idle (200), reject (200). `reject@20` moves one
 //   OLD_MEASURES  fewer of them for the first release, which is slow. A measure whose size is not in SIZES is left out
 //   VERSIONS      old,now. `plain` is this checkout without app.build and app.start
 //   BASELINE      a built checkout of the first release. Without it, one is made from git
+//   VOUCHED=1     a record says that the checks pass, so the warm-up replays them once and not twice
 //   PARALLEL_FEATURES=8  IDLE_FEATURES=5  WORK_SECONDS=120  REGRESSIONS=7  SEED=1
 //
 // Each version gets one project of each size. A first `lha code` warms it up, and the measures follow in that order.
@@ -26,8 +27,8 @@ const IDLE_FEATURES = Number(env.IDLE_FEATURES ?? 5);
 const WORK_MS = Number(env.WORK_SECONDS ?? 120) * 1000;
 const REGRESSIONS = Number(env.REGRESSIONS ?? 7);
 
-const WARM_UP: Measure = { features: 1, run: land };
 const MEASURES: Record<string, Measure> = {
+  "warm-up": { features: 1, run: land },
   land: { features: 1, run: land },
   parallel: { size: 20, features: PARALLEL_FEATURES, run: (project) => parallel(project, PARALLEL_FEATURES) },
   idle: { size: 200, features: IDLE_FEATURES, run: (project) => idle(project, IDLE_FEATURES, WORK_MS) },
@@ -56,7 +57,7 @@ export default async function () {
       for (const version of versions) {
         const measures = measuresAt(size, version.name === "old" ? wantedOfOld : wanted);
         if (measures.length === 0) continue;
-        measures.unshift(["warm-up", WARM_UP]);
+        if (measures[0][0] !== "warm-up") measures.unshift(["warm-up", MEASURES["warm-up"]]);
         const open = measures.reduce((sum, [, { features }]) => sum + features, 0);
         const project = await makeProject(version, skeleton, { size, open, rejections: REGRESSIONS + 1 });
         for (const [name, { run }] of measures) {
