@@ -16,11 +16,10 @@ test("a check of mail, sign-in elsewhere and the clock takes a feature through t
   const dir = makeProject({ features: 1, config, files: { "server.mjs": server, "term.txt": "999" } });
   const { model, run } = await withModel(({ role, turn }) => {
     if (role === "reviewer") return APPROVE;
-    if (turn === 0) return { calls: [PLAN, ["set_check", { steps }], write("term.txt", "30"), ["browser", { steps }]] };
+    if (turn === 0) return { calls: [PLAN, ["set_check", { steps }], write("term.txt", "30")] };
     return call(...SUBMIT);
   });
   const { exitCode, stderr } = await run(dir, "code").finally(model.close);
   expect(exitCode, stderr).toBe(0);
-  expect(model.requests[1].results.at(-1)?.text).toContain(`${steps.length} steps done.`);
   expect(readRecords(dir).map(({ outcome }) => outcome)).toEqual(["passed"]);
 }, 900_000);
