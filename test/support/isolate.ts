@@ -1,7 +1,10 @@
 // Loaded before every test file and benchmark, so that none can reach a hosted model or the user's own settings.
+const THE_USERS =
+  /^(ANTHROPIC_|CLAUDE_|OPENAI_|CODEX_|AWS_|GOOGLE_|CLOUD_ML_|AZURE_|GITHUB_|GH_|MILVUS_|OTEL_|LHA_(?!BROWSER$))/;
 for (const name of Object.keys(process.env)) {
-  if (/^(ANTHROPIC_|MILVUS_|OTEL_|LHA_(?!BROWSER$))/.test(name)) delete process.env[name];
+  if (THE_USERS.test(name)) delete process.env[name];
 }
 process.env.ANTHROPIC_API_KEY = "dummy-key-for-tests";
 process.env.ANTHROPIC_BASE_URL = "http://127.0.0.1:9";
+process.env.OPENAI_BASE_URL = "http://127.0.0.1:9";
 process.env.ANTHROPIC_CONFIG_DIR = "/nonexistent";
