@@ -13,7 +13,7 @@ test("kills, API faults, torn traces and lost workspaces do no harm", async () =
 
 test("a full disk is named as such, and costs no attempt", async () => {
   const { tries, requests, outcomes, uncommitted } = await fillDisk({
-    stepKb: 32,
+    stepKb: 12,
     workspaces: false,
     memory: TEXT_SEARCH_ONLY,
   });
