@@ -2,7 +2,8 @@
 import { z } from "zod";
 import { runAgent } from "../src/agent/agent.ts";
 import { defineTool } from "../src/agent/tool.ts";
-import { costOf, DEFAULT_MODEL } from "../src/model/prices.ts";
+import { DEFAULT_MODEL } from "../src/model/names.ts";
+import { costOf } from "../src/model/prices.ts";
 import { PromptCache } from "../src/model-server/cache.ts";
 import type { WireRequest } from "../src/model-server/wire.ts";
 import { call, startStandIn } from "../test/support/stand-in.ts";
@@ -75,6 +76,6 @@ function measure(sent: { at: number; body: WireRequest }[], remark: (marker: obj
   const share = sum.cache_read / (sum.input + sum.cache_read + sum.cache_write);
   return {
     "read from cache": `${(share * 100).toFixed(1)}%`,
-    "input cost": `$${costOf(DEFAULT_MODEL, sum, {})?.toFixed(2)}`,
+    "input cost": `$${costOf({ provider: "anthropic", model: DEFAULT_MODEL }, { ...sum, web_searches: 0 }, {})?.toFixed(2)}`,
   };
 }

@@ -38,7 +38,7 @@ export async function askAgent<Value>(
 }
 
 async function takeTurn<Value>(conversation: Conversation<Value>): Promise<void> {
-  await holdOff(conversation.context);
+  await holdOff(conversation);
   const limit = conversation.context.meter.limitReached();
   if (limit) return conversation.finish({ kind: "failed", reason: limit });
   if (needsCompaction(conversation)) return compact(conversation);

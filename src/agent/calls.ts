@@ -5,7 +5,7 @@ import type { Conversation } from "./conversation.ts";
 import { type Call, isCall } from "./history.ts";
 import { IMAGES_PER_RESULT, imageParts, MAX_IMAGES } from "./images.ts";
 import { throwIfStopped } from "./stop.ts";
-import { definitionOf, type Tool, type ToolResult } from "./tool.ts";
+import { definitionOf, parseInput, type Tool, type ToolResult } from "./tool.ts";
 
 /** Tools bound their own results. This is the net beneath them. */
 const MAX_RESULT_BYTES = 64_000;
@@ -49,7 +49,7 @@ async function resultOf<Value>(conversation: Conversation<Value>, call: Call): P
 
 async function runTool<Value>(tool: Tool<Value>, call: Call, signal: AbortSignal): Promise<ToolResult<Value>> {
   try {
-    const parsed = tool.schema.safeParse(call.input);
+    const parsed = parseInput(tool.schema, call.input);
     if (!parsed.success) return { text: badInput(tool, parsed.error), error: true };
     const result = await tool.run(parsed.data, { id: call.id, signal });
     // What an aborted tool says is about the abort. The call stays open, and a resume treats it as interrupted.

@@ -1,4 +1,5 @@
-import type { Model, Outage } from "../model/model.ts";
+import type { Model, ModelChoice, Models } from "../model/model.ts";
+import type { Outage } from "../model/service.ts";
 import type { EventOf, Part, ReplyBlock } from "../trace/events.ts";
 import type { Trace } from "../trace/trace.ts";
 import { History } from "./history.ts";
@@ -11,18 +12,16 @@ import { definitionOf, type Tool } from "./tool.ts";
 
 export interface AgentContext {
   trace: Trace;
-  model: Model;
+  models: Models;
   meter: Meter;
   stop: Stop;
   contextTokens: number;
 }
 
-export interface Agent<Value> {
+export interface Agent<Value> extends ModelChoice {
   id: string;
   role: string;
   parent?: string;
-  model: string;
-  effort?: "low" | "medium" | "high" | "xhigh" | "max";
   system: string;
   tools: Tool<Value>[];
   /** Called only for a new conversation. */
@@ -58,6 +57,8 @@ export class Conversation<Value> {
   outage: Outage | undefined;
   /** Compactions in a row that the service forced, with no reply between. */
   forcedCompactions = 0;
+  /** The refusal after which another model has taken over. */
+  refused: EventOf<"reply"> | undefined;
   readonly callIds = new Set<string>();
   #read = 0;
 
@@ -67,17 +68,36 @@ export class Conversation<Value> {
     this.catchUp();
   }
 
+  /** The model that the next request goes to. */
+  get model(): Model {
+    const { agent, context } = this;
+    return context.models.get(this.onFallback && agent.fallback ? { ...agent, model: agent.fallback } : agent);
+  }
+
+  /** A resumed session may have been given another model, which has refused nothing. */
+  get onFallback(): boolean {
+    return this.refused?.model === this.agent.model;
+  }
+
   /** The context size to stay under: the config's, or the model's own once the service has named a smaller one. */
   get window(): number {
-    return Math.min(this.context.contextTokens, this.context.model.windowOf(this.agent.model));
+    return Math.min(this.context.contextTokens, this.model.window);
   }
 
   async begin(): Promise<void> {
-    const { role, parent, model, system, tools } = this.agent;
+    const { role, parent, provider, model, system, tools } = this.agent;
     const parts = await this.agent.brief();
     if (!this.history.start) {
       const definitions = tools.map(definitionOf);
-      this.emit({ type: "agent_started", role, parent, model, system: system.toWellFormed(), tools: definitions });
+      this.emit({
+        type: "agent_started",
+        role,
+        parent,
+        provider,
+        model,
+        system: system.toWellFormed(),
+        tools: definitions,
+      });
     }
     let room = BRIEF_IMAGES;
     const content = parts.map((part): Part => {
@@ -107,6 +127,10 @@ export class Conversation<Value> {
     const { events } = this.context.trace;
     for (const event of events.slice(this.#read)) {
       if (!("agent" in event) || event.agent !== this.agent.id) continue;
+      if (event.type === "reply" && event.fallback) {
+        this.refused = event;
+        continue;
+      }
       for (const view of [this.history, this.progress, this.size]) view.add(event);
       if (event.type === "message" && event.kind === "brief") this.brief = event.content;
       if (event.type === "reply" && event.aside && event.stop_reason !== "broken") {

@@ -31,6 +31,8 @@ export class History {
   calls: Call[] = [];
   /** Messages that no kept reply has seen yet. */
   notes: EventOf<"message">[] = [];
+  /** The provider of the replies that are kept as they came. */
+  provider: string | undefined;
   #turns: HistoryTurn[] = [];
   /** The rest of the next user turn: results, then what must follow them. */
   #results: ResultBlock[] = [];
@@ -72,6 +74,7 @@ export class History {
     this.#results = [];
     this.#after = [];
     this.calls = reply.content.filter(isCall);
+    this.provider = reply.provider ?? "anthropic";
   }
 
   #addResult({ id, content, is_error }: EventOf<"tool_result">): void {
@@ -84,6 +87,7 @@ export class History {
 
   #restart(content: Part[]): void {
     this.#turns = [];
+    this.provider = undefined;
     this.#results = [];
     this.#after = sayable(content);
     this.notes = this.notes.filter((note) => note.kind !== "brief");
@@ -96,8 +100,11 @@ export class History {
     this.#turns = this.#turns.map((turn) =>
       turn.role === "user"
         ? { role: "user", content: without(turn.content) }
-        : { role: "assistant", content: turn.content.filter((block) => !isThinking(block)) },
+        : { role: "assistant", content: portable(turn.content) },
     );
+    this.provider = undefined;
+    // A paused turn can go on only from what has just been taken out.
+    if (this.#nextTurn().length === 0) this.#after = sayable([]);
     this.#results = this.#results.map((result) => ({ ...result, content: without(result.content) }));
     this.#after = without(this.#after);
     this.notes = this.notes.map((note) => ({ ...note, content: without(note.content) }));
@@ -118,6 +125,15 @@ export function isImage(block: UserBlock): boolean {
 
 export function textOf(content: readonly (Part | ReplyBlock)[]): string {
   return content.flatMap((block) => (block.type === "text" ? [String(block.text)] : [])).join("\n");
+}
+
+/** A reply as any provider can take it back: its words and its calls. */
+function portable(content: ReplyBlock[]): ReplyBlock[] {
+  const blocks = content.flatMap((block): ReplyBlock[] => {
+    if (block.type === "text") return [{ type: "text", text: block.text }];
+    return isCall(block) ? [{ type: "tool_use", id: block.id, name: block.name, input: block.input }] : [];
+  });
+  return blocks.length > 0 ? blocks : [{ type: "text", text: "(Searching the web.)" }];
 }
 
 /** Anyone may append a message, and the API refuses blank text and lone surrogates. */

@@ -9,21 +9,25 @@ const MAX_FORCED_COMPACTIONS = 3;
 
 /** Makes the next request one that can succeed, or throws why none can. */
 export function recover<Value>(conversation: Conversation<Value>, fault: Fault): void {
-  const { agent, context, size } = conversation;
+  const { model, size, refused } = conversation;
   const retry = { type: "retry", reason: fault.reason, wait_ms: 0 } as const;
   // Whatever else the service dislikes in a history, a new one is free of it.
   const canRestart =
     fault.kind === "too_long" ? conversation.forcedCompactions < MAX_FORCED_COMPACTIONS : size.replies > 0;
 
   if (fault.kind === "passing") backOff(conversation, fault);
-  else if (fault.kind === "extra" && context.model.forgo(agent.model, fault.extra)) conversation.emit(retry);
+  else if (fault.kind === "extra") conversation.emit(retry);
+  else if (fault.kind === "denied" && conversation.onFallback) {
+    const why = refused?.refusal ? ` (${refused.refusal})` : "";
+    conversation.finish({ kind: "failed", reason: `the model refused${why}, and ${fault.error.message}` });
+  } else if (fault.kind === "denied") throw fault.error;
   else if (fault.kind === "image" && size.images > 0) conversation.emit({ ...retry, drop: "images" });
   else if (fault.kind === "thinking" && holdsThinking(conversation)) conversation.emit({ ...retry, drop: "thinking" });
   else if (canRestart) {
     conversation.emit(retry);
     restartHistory(conversation);
     conversation.forcedCompactions++;
-  } else throw hopeless(agent.model, fault);
+  } else throw hopeless(model.name, fault);
 }
 
 function holdsThinking<Value>({ history }: Conversation<Value>): boolean {

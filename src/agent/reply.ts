@@ -1,22 +1,17 @@
 import { createHash, randomBytes } from "node:crypto";
-import type Anthropic from "@anthropic-ai/sdk";
-import type { Extra, Fault } from "../model/faults.ts";
-import type { Request } from "../model/model.ts";
+import type { Message } from "../model/adapter.ts";
+import type { Fault } from "../model/faults.ts";
 import type { ModelReply } from "../model/stream.ts";
 import { codeOf, LhaError } from "../platform/errors.ts";
 import type { ReplyBlock } from "../trace/events.ts";
 import type { Trace } from "../trace/trace.ts";
-import type { AgentContext, Conversation } from "./conversation.ts";
-import { type HistoryTurn, isCall, isThinking, type Prompt, textOf, type UserBlock } from "./history.ts";
+import type { Conversation } from "./conversation.ts";
+import { type HistoryTurn, isCall, isThinking, textOf, type UserBlock } from "./history.ts";
 import { pause, throwIfStopped } from "./stop.ts";
-
-type Message = { role: HistoryTurn["role"]; content: Anthropic.ContentBlockParam[] };
 
 const UNUSABLE = ["broken", "refusal", "model_context_window_exceeded", "schema_enforcement_failed"];
 /** Whoever asks one can do without an answer, and so does not sit out a whole outage. */
 const SIDE_QUESTION_TRIES = 3;
-/** Output tokens of a first try. They double after a reply that ran out, up to what such a model can give. */
-const MAX_TOKENS = { long: 32_000, short: 8192 };
 /** A turn never changes once it is in the history, so its images are read and encoded once. */
 const encoded = new WeakMap<HistoryTurn, Message>();
 
@@ -25,34 +20,62 @@ export async function requestReply<Value>(
   conversation: Conversation<Value>,
   sideQuestion?: string,
 ): Promise<Fault | undefined> {
-  const { agent, context, history } = conversation;
-  const { model, meter, stop } = context;
+  const { agent, context, history, progress, model } = conversation;
+  const { meter, stop, trace } = context;
   conversation.catchUp();
-  context.trace.reserveRoom();
+  trace.reserveRoom();
+  leaveOldProvider(conversation);
   const notes = history.notes.length;
   const started = performance.now();
-  const request = buildRequest(conversation, history.prompt({ aside: sideQuestion }));
-  const { reply, fault } = await meter.during(stop.now, (signal) => model.send(request, signal));
+  const { system, tools, messages } = history.prompt({ aside: sideQuestion });
+  const { reply, fault } = await meter.during(stop.now, async (signal) => {
+    await model.lookUp();
+    return model.send(
+      {
+        system,
+        tools,
+        // The first release named no provider, and asked for no eager input.
+        plainTools: history.start?.provider === undefined,
+        messages: messages.map((turn) => encode(turn, trace)),
+        maxTokens: model.replyTokens(conversation.window, progress.cutOff),
+        effort: agent.effort,
+        web: agent.web,
+        // A main agent waits for gates and subagents, which can outlast five minutes. Those under it wait for neither.
+        cacheFor: agent.parent ? "5m" : "1h",
+      },
+      signal,
+    );
+  });
   conversation.catchUp();
   if (reply) {
     const content = sendable(reply.content, conversation.callIds);
-    const { cache_write_1h: _priced, ...usage } = reply.usage;
+    const { cache_write_1h: _priced, web_searches, ...usage } = reply.usage;
+    const handsOver = reply.stop_reason === "refusal" && !sideQuestion && !conversation.onFallback;
     conversation.unmasked = content;
     conversation.emit({
       type: "reply",
       step: meter.spend().steps + 1,
-      model: agent.model,
+      provider: agent.provider,
+      model: model.name,
       content,
       stop_reason: reply.stop_reason,
       usage,
-      cost_usd: model.costOf(agent.model, reply.usage),
+      cost_usd: model.costOf(reply.usage),
       ms: Math.round(performance.now() - started),
       discarded: isUsable(reply, content) ? undefined : true,
       refusal: reply.refusal,
+      fallback: handsOver ? agent.fallback : undefined,
+      web_searches: web_searches || undefined,
       aside: sideQuestion,
       unseen: history.notes.length - notes || undefined,
       clock_ms: meter.clockMs(),
     });
+    if (handsOver && agent.fallback)
+      conversation.emit({
+        type: "retry",
+        reason: `${model.name} refused, so ${agent.fallback} takes over`,
+        wait_ms: 0,
+      });
   }
   if (!fault) Object.assign(conversation, { outage: undefined, forcedCompactions: 0 });
   else stop.now.throwIfAborted();
@@ -69,7 +92,7 @@ export async function askSideQuestion<Value>(
   const id = createHash("sha256").update(question).digest("hex").slice(0, 8);
   try {
     for (let tries = 1; !conversation.answers.has(id); tries++) {
-      await holdOff(conversation.context);
+      await holdOff(conversation);
       if (meter.limitReached()) return undefined;
       if (tries === 1) conversation.say(question, { aside: id });
       const fault = await requestReply(conversation, id);
@@ -86,17 +109,20 @@ export async function askSideQuestion<Value>(
 
 /** Puts off the next request after a passing fault, or throws if the outage has lasted too long. */
 export function backOff<Value>(conversation: Conversation<Value>, fault: Fault): void {
-  const { model, meter } = conversation.context;
+  const { meter } = conversation.context;
   // No request will follow, and this one may have been cut off for that very reason.
   if (meter.limitReached()) return;
-  conversation.outage = model.backOff(fault, conversation.outage);
+  conversation.outage = conversation.model.service.backOff(fault, conversation.outage);
   conversation.emit({ type: "retry", reason: fault.reason, wait_ms: conversation.outage.waitMs });
 }
 
 /** Comes before each request. A back-off, whichever agent began it, is the service's doing and so off the clock. */
-export async function holdOff({ model, meter, stop }: AgentContext): Promise<void> {
+export async function holdOff<Value>({
+  context: { meter, stop },
+  model: { service },
+}: Conversation<Value>): Promise<void> {
   throwIfStopped(stop);
-  while (model.holdOffMs() > 0) await meter.offTheClock(() => pause(model.holdOffMs(), stop));
+  while (service.holdOffMs() > 0) await meter.offTheClock(() => pause(service.holdOffMs(), stop));
 }
 
 function isUsable({ stop_reason }: ModelReply, content: ReplyBlock[]): boolean {
@@ -115,7 +141,7 @@ function sendable(blocks: ReplyBlock[], usedIds: ReadonlySet<string>): ReplyBloc
     .map((block) => {
       if (!isCall(block)) return block;
       const good =
-        typeof block.id === "string" && /^[\w-]+$/.test(block.id) && !usedIds.has(block.id) && !ids.has(block.id);
+        typeof block.id === "string" && /^[\w-]{1,40}$/.test(block.id) && !usedIds.has(block.id) && !ids.has(block.id);
       ids.add(block.id);
       return {
         ...block,
@@ -126,38 +152,15 @@ function sendable(blocks: ReplyBlock[], usedIds: ReadonlySet<string>): ReplyBloc
   return content.slice(0, content.findLastIndex((block) => !isThinking(block)) + 1);
 }
 
-function buildRequest<Value>(conversation: Conversation<Value>, { system, tools, messages }: Prompt): Request {
-  const { agent, context, progress } = conversation;
-  const takes = (extra: Extra): boolean => context.model.takes(agent.model, extra);
-  const maxTokens = takes("long_replies")
-    ? MAX_TOKENS.long * 2 ** Math.min(progress.cutOff, 2)
-    : Math.min(MAX_TOKENS.short, Math.floor(conversation.window / 4)) * 2 ** Math.min(progress.cutOff, 1);
-  const request: Request = {
-    model: agent.model,
-    max_tokens: maxTokens,
-    stream: true,
-    output_config: agent.effort && takes("effort") ? { effort: agent.effort } : undefined,
-    system: system || undefined,
-    tools: tools.length > 0 ? (tools as Anthropic.Tool[]) : undefined,
-    messages: messages.map((turn) => encode(turn, context.trace)),
-  };
-  if (!takes("caching")) return request;
-  return {
-    ...request,
-    system: system ? [{ type: "text", text: system, cache_control: { type: "ephemeral", ttl: "1h" } }] : undefined,
-    // A main agent waits for gates and subagents, which can outlast five minutes. Those under it wait for neither.
-    messages: withBreakpoints(request.messages as Message[], agent.parent ? "5m" : "1h"),
-  };
-}
-
-/** Marks the end of this request, and of the one before: the cache looks back only twenty blocks for an entry. */
-function withBreakpoints(messages: Message[], ttl: "5m" | "1h"): Message[] {
-  const last = messages.findLastIndex(({ role }) => role === "user");
-  const before = messages.findLastIndex(({ role }, index) => role === "user" && index < last);
-  return messages.map((message, index) => {
-    if (index !== last && index !== before) return message;
-    const end = { ...message.content.at(-1), cache_control: { type: "ephemeral", ttl } };
-    return { ...message, content: message.content.with(-1, end as Anthropic.ContentBlockParam) };
+/** Thinking and the results of a provider's own tools mean nothing to another, which would refuse them. */
+function leaveOldProvider<Value>(conversation: Conversation<Value>): void {
+  const [before, now] = [conversation.history.provider, conversation.agent.provider];
+  if (before === undefined || before === now) return;
+  conversation.emit({
+    type: "retry",
+    reason: `going on with ${now} in place of ${before}`,
+    wait_ms: 0,
+    drop: "thinking",
   });
 }
 

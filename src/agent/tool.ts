@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { parseStrictJson } from "../platform/json.ts";
 import type { ToolDefinition } from "../trace/events.ts";
 
 export interface ToolResult<Value = never> {
@@ -30,6 +31,26 @@ export interface Tool<Value = never, Input = unknown> {
 
 export function defineTool<Input, Value = never>(tool: Tool<Value, Input>): Tool<Value> {
   return tool;
+}
+
+/** Some models send a list or an object as a string of JSON. Where the schema wants no string, that is taken. */
+export function parseInput<Input>(schema: z.ZodType<Input>, input: unknown): z.ZodSafeParseResult<Input> {
+  const parsed = schema.safeParse(input);
+  const wrong = parsed.error?.issues.filter(({ code }) => code === "invalid_type" || code === "invalid_union") ?? [];
+  const decoded = wrong.reduce((value, { path }) => decodeAt(value, path), input);
+  return decoded === input ? parsed : parseInput(schema, decoded);
+}
+
+/** `value` itself, unless what lies at `path` is the JSON of a list or an object. */
+function decodeAt(value: unknown, [key, ...rest]: PropertyKey[]): unknown {
+  if (key === undefined) {
+    const decoded = typeof value === "string" ? parseStrictJson(value) : undefined;
+    return typeof decoded === "object" && decoded !== null ? decoded : value;
+  }
+  const inner = Object(value)[key];
+  const decoded = decodeAt(inner, rest);
+  if (decoded === inner) return value;
+  return Array.isArray(value) ? value.with(Number(key), decoded) : { ...Object(value), [key]: decoded };
 }
 
 /** What a model is told of a tool, without the parts of JSON Schema that cost tokens and say nothing. */

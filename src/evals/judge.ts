@@ -4,14 +4,12 @@ import { z } from "zod";
 import { type Agent, runAgent } from "../agent/agent.ts";
 import { Meter } from "../agent/meter.ts";
 import { defineTool } from "../agent/tool.ts";
-import { Model } from "../model/model.ts";
-import { DEFAULT_MODEL } from "../model/prices.ts";
+import { chooseModel } from "../model/choice.ts";
+import { type ModelChoice, Models } from "../model/model.ts";
 import { Exit, LhaError } from "../platform/errors.ts";
 import { readUserText } from "../platform/files.ts";
-import { formatJson } from "../platform/json.ts";
 import { readTemplate } from "../platform/paths.ts";
 import { clip, clipStart, plural } from "../platform/text.ts";
-import { parseConfig } from "../project/config.ts";
 import type { TraceEvent } from "../trace/events.ts";
 import { readTrace } from "../trace/read.ts";
 import { NO_SPEND, spendOf } from "../trace/spend.ts";
@@ -19,6 +17,7 @@ import { Trace } from "../trace/trace.ts";
 import { textOf, wordsOf } from "../views/calls.ts";
 import { type EvalRun, readRun, saveRun, tracesFolder, withRunLock } from "./results.ts";
 import type { EvalContext } from "./trial.ts";
+import { configOf } from "./variant.ts";
 
 export interface JudgeOptions {
   /** Not the run's own model by default: two runs can be compared only under one judge. */
@@ -48,11 +47,17 @@ export function judgeRun(
     const run = readRun(found.dir) ?? found;
     const { results } = run;
     const system = `${readTemplate("evals/judge.md")}\n${options.rubric}`;
-    const judge = { model: options.model ?? DEFAULT_MODEL, rubric: digest(system) };
-    const config = parseConfig({ name: "the run's config", text: formatJson(results.setup.config ?? {}) });
+    const config = configOf(results.setup);
+    // The judge is not the thing under test, so the run's model is not its own.
+    const choice = chooseModel(
+      { name: "judge" },
+      { provider: config.provider, roles: {} },
+      { ...settings, model: options.model },
+    );
+    const judge = { model: choice.model, rubric: digest(system) };
     const limits = { ...config.limits, project_usd: results.judge_usd + options.budget, session_steps: MAX_STEPS };
-    const shared = { model: new Model(settings, config), stop, contextTokens: 200_000 };
-    shared.model.assertPriced(judge.model, "the judge's budget");
+    const shared = { models: new Models(settings, config), stop, contextTokens: 200_000 };
+    shared.models.get(choice).assertPriced("the judge's budget");
     const judgeDir = join(run.dir, "judge");
     const warn = (message: string): void => notify({ type: "warning", message });
 
@@ -70,7 +75,7 @@ export function judgeRun(
       const elsewhere = { ...NO_SPEND, cost_usd: results.judge_usd - spendOf(trace.events).cost_usd };
       const context = { ...shared, trace, meter: new Meter(trace, limits, () => elsewhere) };
       try {
-        const outcome = events.length > 0 && (await runAgent(judgeOf(condense(events), system, judge.model), context));
+        const outcome = events.length > 0 && (await runAgent(judgeOf(condense(events), system, choice), context));
         if (outcome && outcome.kind === "done") session.judge = { ...outcome.value, ...judge };
         else warn(`the judge ${outcome ? "gave no score to" : "found no trace of"} ${session.id}`);
       } catch (error) {
@@ -86,7 +91,7 @@ export function judgeRun(
   });
 }
 
-function judgeOf(transcript: string, system: string, model: string): Agent<JudgeScore> {
+function judgeOf(transcript: string, system: string, { provider, model }: ModelChoice): Agent<JudgeScore> {
   const score = defineTool({
     name: "score",
     description: "Give the session its score by the rubric. This ends your work.",
@@ -97,6 +102,7 @@ function judgeOf(transcript: string, system: string, model: string): Agent<Judge
   return {
     id: "judge",
     role: "judge",
+    provider,
     model,
     system,
     tools: [score],

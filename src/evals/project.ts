@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, delimiter, dirname, join, relative, resolve } from "node:path";
+import { providersIn } from "../model/choice.ts";
 import { git, tryGit } from "../platform/git.ts";
 import { isInside } from "../platform/paths.ts";
 import type { Env, Settings } from "../platform/settings.ts";
@@ -18,7 +19,7 @@ import { emptyFolder, makeRealFolder, realPath } from "../workspace/folders.ts";
 import { privateFolder } from "../workspace/workspace.ts";
 import { type EvalRun, type Trial, type TrialPlace, trialFolder } from "./results.ts";
 import { type EvalSuite, type EvalTask, featureOf, isLeftBehind } from "./suite.ts";
-import { type Variant, variantFiles } from "./variant.ts";
+import { configOf, type Variant, variantFiles } from "./variant.ts";
 
 /** The folders of one trial while it runs. */
 export interface TrialFolders {
@@ -130,16 +131,16 @@ export function foldersFor(run: EvalRun, trial: TrialPlace, settings: Settings):
 }
 
 /** The environment of a trial's lha. It has memory of its own, so that no trial learns from another. */
-export function trialEnv(settings: Settings, folders: TrialFolders, model: string | undefined): Env {
+export function trialEnv(settings: Settings, folders: TrialFolders, variant: Variant): Env {
+  const providers = providersIn(configOf(variant), settings);
   return {
     ...settings.env,
     // These may have come from a .env file, which the trial does not have.
-    ANTHROPIC_API_KEY: settings.api.apiKey,
-    ANTHROPIC_AUTH_TOKEN: settings.api.authToken,
-    ANTHROPIC_BASE_URL: settings.api.baseUrl,
+    ...Object.fromEntries(providers.flatMap((provider) => Object.entries(settings.api[provider].variables))),
+    LHA_PROVIDER: settings.provider,
     LHA_BROWSER: settings.browser,
     LHA_SANDBOX: settings.sandbox,
-    LHA_MODEL: model,
+    LHA_MODEL: variant.model,
     LHA_WORK_DIR: folders.work,
     XDG_DATA_HOME: folders.data,
     MILVUS_ADDRESS: undefined,

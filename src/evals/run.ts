@@ -1,18 +1,18 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import pLimit from "p-limit";
-import { Model } from "../model/model.ts";
+import { chooseModel } from "../model/choice.ts";
+import { Models } from "../model/model.ts";
 import { Exit, LhaError } from "../platform/errors.ts";
 import { packageVersion } from "../platform/paths.ts";
 import type { Settings } from "../platform/settings.ts";
 import { dollars, oneLine, plural } from "../platform/text.ts";
-import { parseConfig } from "../project/config.ts";
 import { assertSandbox } from "../workspace/confine/confiner.ts";
 import { hideFromAgents } from "./project.ts";
 import { type EvalRun, RESULTS_FORMAT, type Results, readRun, saveRun, spentOn, withRunLock } from "./results.ts";
 import type { EvalSuite, EvalTask } from "./suite.ts";
 import { type EvalContext, runTrial } from "./trial.ts";
-import { differences, type Variant } from "./variant.ts";
+import { configOf, differences, type Variant } from "./variant.ts";
 
 export interface Batch {
   suite: EvalSuite;
@@ -32,8 +32,9 @@ const DEFAULT_TRIAL_USD = 10;
 export async function runBatch(batch: Batch, context: EvalContext): Promise<EvalRun> {
   const { settings, notify } = context;
   await assertSandbox(settings);
+  const config = configOf(batch.variant);
   // Without a usable key this throws, before anything is made.
-  new Model(settings, parseConfig("{}"));
+  new Models(settings, config).get(chooseModel({ name: "coder" }, config, { ...settings, model: batch.variant.model }));
   if (settings.sandbox === "off") {
     notify({ type: "warning", message: "With LHA_SANDBOX=off, an agent's shell can read the hidden checks." });
   }

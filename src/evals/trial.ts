@@ -65,7 +65,7 @@ export async function runTrial(run: EvalRun, task: EvalTask, number: number, con
       sessions: task.max_sessions - outcome().sessions.filter(isFinishedWork).length,
       minutes: task.max_minutes && task.max_minutes - progress.seconds / 60,
     };
-    const env = trialEnv(context.settings, folders, results.setup.model);
+    const env = trialEnv(context.settings, folders, results.setup);
     const started = performance.now();
     try {
       progress.exit_code = await runLha({ dir: folders.project, task, limits, env, say }, context);

@@ -4,7 +4,7 @@ import { LhaError } from "../platform/errors.ts";
 import { listFolder, readUserText } from "../platform/files.ts";
 import { formatJson, parseJson } from "../platform/json.ts";
 import { packagePath } from "../platform/paths.ts";
-import { parseConfig } from "../project/config.ts";
+import { type Config, parseConfig } from "../project/config.ts";
 import { FILES } from "../project/layout.ts";
 
 /** What a run changes in every task: the thing under test. The results keep all of it. */
@@ -22,6 +22,11 @@ export type Variant = z.infer<typeof variantSchema>;
 export function readVariant({ model, config, roles }: { model?: string; config?: string; roles?: string }): Variant {
   const overrides = config === undefined ? undefined : readOverrides(config);
   return { model, config: overrides, roles: roles === undefined ? undefined : readRoles(roles, overrides) };
+}
+
+/** What the variant alone sets. */
+export function configOf({ config = {} }: Variant): Config {
+  return parseConfig({ name: "the run's config", text: formatJson(config) });
 }
 
 /** The files that put a variant into effect in the project at `dir`. */

@@ -1,52 +1,65 @@
-import type Anthropic from "@anthropic-ai/sdk";
 import { parseStrictJson } from "../platform/json.ts";
 import type { ReplyBlock } from "../trace/events.ts";
 import type { BilledUsage } from "./prices.ts";
 
 export interface ModelReply {
   content: ReplyBlock[];
+  /** In the words of the Messages API, or "broken". */
   stop_reason: string;
   refusal?: string;
   usage: BilledUsage;
 }
 
+/** A block that is still arriving. `json` is the input of a call. */
+interface OpenBlock {
+  block: ReplyBlock;
+  json: string;
+}
+
+export const NO_USAGE: BilledUsage = {
+  input: 0,
+  output: 0,
+  cache_read: 0,
+  cache_write: 0,
+  cache_write_1h: 0,
+  web_searches: 0,
+};
 /** Only for a reply that the server did not count. */
 const BYTES_PER_TOKEN = 4;
 
-/** Builds a reply from its stream's events. Loosely compatible servers leave fields and events out. */
+/** Collects a reply as an adapter reads its stream, so that one which breaks off is still counted. */
 export class ReplyBuilder {
   /** The server has begun to answer, so the request is paid for. */
   started = false;
   ended = false;
-  #stopReason: string | undefined;
-  #refusal: string | undefined;
-  readonly #usage: BilledUsage = { input: 0, output: 0, cache_read: 0, cache_write: 0, cache_write_1h: 0 };
-  readonly #blocks = new Map<number, { block: ReplyBlock; json: string }>();
+  stopReason: string | undefined;
+  refusal: string | undefined;
+  readonly #usage = { ...NO_USAGE };
+  readonly #blocks = new Map<number | string, OpenBlock>();
 
-  add(event: Anthropic.RawMessageStreamEvent): void {
-    this.started = true;
-    if (event.type === "message_start") this.#count(event.message?.usage);
-    if (event.type === "content_block_start")
-      this.#blocks.set(event.index, { block: { ...event.content_block }, json: "" });
-    if (event.type === "content_block_delta") this.#extend(event);
-    if (event.type === "message_delta") this.#conclude(event.delta, event.usage);
-    if (event.type === "message_stop") this.ended = true;
+  /** The block at `key`, which begins as `first` if there is none. */
+  at(key: number | string, first: ReplyBlock): OpenBlock {
+    const open = this.#blocks.get(key) ?? { block: { ...first }, json: "" };
+    this.#blocks.set(key, open);
+    return open;
   }
 
-  /** For a server that ignores `stream` and sends the message in one piece. */
-  addWhole(message: Anthropic.Message): void {
-    for (const [index, block] of message.content.entries()) {
-      const json = block.type === "tool_use" ? JSON.stringify(block.input ?? {}) : "";
-      this.#blocks.set(index, { block: { ...block }, json });
+  /** Adds to the words of a `text` or a `thinking` block. */
+  write(key: number | string, type: "text" | "thinking", words: string): void {
+    const { block } = this.at(key, { type });
+    block[type] = `${block[type] ?? ""}${words}`;
+  }
+
+  /** Counts are cumulative, and a later event may leave out what an earlier one gave. */
+  count(counts: { [Name in keyof BilledUsage]?: number | null }): void {
+    for (const [name, count] of Object.entries(counts)) {
+      if (typeof count === "number" && count > 0) this.#usage[name as keyof BilledUsage] = count;
     }
-    this.#conclude(message, message.usage);
-    this.started = true;
-    this.ended = true;
   }
 
   /** Whether the reply came to its end. One that the server itself timed out did not. */
   get whole(): boolean {
-    return this.ended && this.#stopReason !== "server_timeout";
+    return this.ended && this.stopReason !== "server_timeout";
   }
 
   /** `requestBytes` stands in for the input of a server that counts none: no reply is free. */
@@ -62,61 +75,21 @@ export class ReplyBuilder {
       );
       usage.output = Math.max(usage.output, Math.ceil(bytes / BYTES_PER_TOKEN));
     }
-    const content = parts.map(({ block, json }) => (block.type === "tool_use" ? withInput(block, json) : block));
-    const stop_reason = this.whole ? (this.#stopReason ?? "end_turn") : "broken";
-    return { content: wellFormed(content), stop_reason, refusal: this.#refusal, usage };
+    usage.web_searches ||= parts.filter(
+      ({ block }) => block.type === "server_tool_use" && block.name === "web_search",
+    ).length;
+    const content = parts.map(({ block, json }) => (block.type.endsWith("tool_use") ? withInput(block, json) : block));
+    const implied = content.some(({ type }) => type === "tool_use") ? "tool_use" : "end_turn";
+    const stop_reason = this.whole ? (this.stopReason ?? implied) : "broken";
+    return { content: wellFormed(content), stop_reason, refusal: this.refusal, usage };
   }
-
-  #extend({ index, delta }: Anthropic.RawContentBlockDeltaEvent): void {
-    const part = this.#blocks.get(index) ?? {
-      block: { type: delta.type === "text_delta" ? "text" : "thinking" },
-      json: "",
-    };
-    this.#blocks.set(index, part);
-    const block: ReplyBlock = part.block;
-    if (delta.type === "text_delta") block.text = `${block.text ?? ""}${delta.text}`;
-    if (delta.type === "thinking_delta") block.thinking = `${block.thinking ?? ""}${delta.thinking}`;
-    if (delta.type === "signature_delta") block.signature = delta.signature;
-    if (delta.type === "input_json_delta") part.json += delta.partial_json;
-  }
-
-  #conclude(
-    end: Partial<Anthropic.RawMessageDeltaEvent.Delta> | undefined,
-    usage: Partial<Anthropic.MessageDeltaUsage>,
-  ): void {
-    this.#stopReason = end?.stop_reason ?? this.#stopReason;
-    const details = end?.stop_details;
-    if (details?.type === "refusal") this.#refusal = [details.category, details.explanation].filter(Boolean).join(": ");
-    this.#count(usage);
-  }
-
-  /** Counts are cumulative, and a later event may leave out what an earlier one gave. */
-  #count(
-    usage: (Partial<Anthropic.MessageDeltaUsage> & Partial<Pick<Anthropic.Usage, "cache_creation">>) | undefined,
-  ): void {
-    const counts = {
-      input: usage?.input_tokens,
-      output: usage?.output_tokens,
-      cache_read: usage?.cache_read_input_tokens,
-      cache_write: usage?.cache_creation_input_tokens,
-      cache_write_1h: usage?.cache_creation?.ephemeral_1h_input_tokens,
-    };
-    for (const [name, count] of Object.entries(counts)) {
-      if (typeof count === "number" && count > 0) this.#usage[name as keyof BilledUsage] = count;
-    }
-  }
-}
-
-/** The message in a body that is no stream, if it holds one. */
-export function wholeMessage(body: string): Anthropic.Message | undefined {
-  const message = parseStrictJson(body) as Anthropic.Message | null | undefined;
-  return message && Array.isArray(message.content) ? message : undefined;
 }
 
 /** Input that is not JSON stays the text that it is, which marks the reply as unusable. */
 function withInput(block: ReplyBlock, json: string): ReplyBlock {
   const input = json.trim() === "" ? (block.input ?? {}) : parseStrictJson(json);
-  return { ...block, input: input === undefined ? json : input };
+  // Some models encode it twice.
+  return { ...block, input: (typeof input === "string" ? parseStrictJson(input) : input) ?? json };
 }
 
 function wellFormed<T>(value: T): T {

@@ -31,7 +31,7 @@ export function code(options: WithEnv<CodeOptions>): Promise<SessionsResult> {
 export async function team(options: WithEnv<CodeOptions & { role: string }>): Promise<SessionsResult> {
   const { dir } = readProject(findProject(options.dir));
   const specialist = readSpecialist(dir, options.role).name;
-  return withRuntime(options, { dir, needsKey: true }, async (runtime) => {
+  return withRuntime(options, { dir, role: specialist }, async (runtime) => {
     const outcome = await runOne(runtime, { specialist });
     const { outcomes } = runtime;
     if (outcome) return { exitCode: outcome.kind === "failed" ? Exit.failed : Exit.done, outcomes };

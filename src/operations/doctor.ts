@@ -5,8 +5,8 @@ import { Browser } from "../checks/browser.ts";
 import { readSuite } from "../checks/suite.ts";
 import { memoryWarning } from "../memory/health.ts";
 import { probeEmbedder, probeMilvus } from "../memory/probe.ts";
-import { Model } from "../model/model.ts";
-import { DEFAULT_MODEL } from "../model/prices.ts";
+import { chooseModel } from "../model/choice.ts";
+import { Models } from "../model/model.ts";
 import { LhaError, messageOf } from "../platform/errors.ts";
 import { tryGit } from "../platform/git.ts";
 import { maskSecrets } from "../platform/secrets.ts";
@@ -71,13 +71,13 @@ function unconfined(found: Finding): Finding {
 }
 
 async function probeModels(settings: Settings, config: Config): Promise<string> {
-  const configured = [
-    config.model ?? DEFAULT_MODEL,
-    ...Object.values(config.roles).flatMap(({ model }) => model ?? []),
-  ];
-  const names = settings.model ? [settings.model] : [...new Set(configured)];
-  const model = new Model(settings, config);
-  await Promise.all(names.map((name) => model.probe(name)));
+  const models = new Models(settings, config);
+  const roles = ["coder", "reviewer", ...Object.keys(config.roles)];
+  const chosen = [...new Set(roles.map((name) => models.get(chooseModel({ name }, config, settings))))];
+  await Promise.all(chosen.map((model) => model.probe()));
+  const names = chosen.map(({ name, service: { provider } }) =>
+    provider === "anthropic" ? name : `${name} at ${provider}`,
+  );
   return `accepted for ${names.join(", ")}`;
 }
 

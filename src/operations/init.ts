@@ -37,7 +37,7 @@ export async function add(options: WithEnv<InitOptions>): Promise<SessionsResult
   if (!request && !findUnfinished(project).some(({ kind }) => kind === "add")) {
     throw new LhaError("no prompt was given", 'Say what to add, as in: lha add "let users pin messages"');
   }
-  return withRuntime(options, { dir: project.dir, needsKey: true, lock: FILES.addLock }, async (runtime) => {
+  return withRuntime(options, { dir: project.dir, role: "extender", lock: FILES.addLock }, async (runtime) => {
     const { kind } = runtime.report(await startPlanning(runtime, "add", request));
     return { exitCode: kind === "done" ? Exit.done : Exit.failed, outcomes: runtime.outcomes };
   });
@@ -52,7 +52,7 @@ export async function withProject(
   if (hasBegunInit(options.dir) || (request && !tryFindProject(options.dir))) return initThen(options, request, work);
   const project = readProject(findProject(options.dir));
   const { queue, finalRound } = statusOf(project);
-  const needs = { dir: project.dir, needsKey: queue.length > 0 || finalRound !== undefined };
+  const needs = { dir: project.dir, role: queue.length > 0 ? "coder" : finalRound };
   return withRuntime(options, needs, async (runtime) => ({ ...(await work(runtime)), outcomes: runtime.outcomes }));
 }
 
@@ -82,7 +82,7 @@ async function initThen(
   mkdirSync(dir, { recursive: true });
   const ours = [".git", ".lha"].map((name) => join(dir, name)).filter((path) => !existsSync(path));
   try {
-    return await withRuntime(options, { dir, needsKey: true, create: true }, async (runtime) => {
+    return await withRuntime(options, { dir, role: "initializer", create: true }, async (runtime) => {
       const { outcomes, settings, browser } = runtime;
       if (settings.browser) await browser.ready();
       if (work) assertPriced(runtime, dir, "coder");

@@ -6,6 +6,7 @@ import { failsBefore, passesAlone } from "../gate/own-check.ts";
 import { asJudged, type Criteria, criteriaOf, imageOf, RULES, type RuleResult, type Verdict } from "../gate/verdict.ts";
 import type { SessionReport } from "../landing/records.ts";
 import type { UnfinishedCode } from "../landing/unfinished.ts";
+import { defaultFallback } from "../model/names.ts";
 import { clip } from "../platform/text.ts";
 import { type Config, readConfig, readStatedLimits } from "../project/config.ts";
 import type { ProjectFiles } from "../project/layout.ts";
@@ -66,7 +67,7 @@ export class OpenSession {
     const { repository, workspace, job, files, trace, meter } = this;
     const { settings, stop, memory, browser } = this.#runtime;
     const config = readConfig(files);
-    const context = { trace, meter, stop, model: this.#runtime.model(config), contextTokens: config.context_tokens };
+    const context = { trace, meter, stop, models: this.#runtime.models(config), contextTokens: config.context_tokens };
     const build = async (commit: string, suite: Suite, signal: AbortSignal): Promise<Build> =>
       buildOf(repository, commit, { runner: { ...(await this.runner(config)), signal }, config, suite });
     const gate: Session["gate"] = {
@@ -83,7 +84,7 @@ export class OpenSession {
       failsOn: async (commit, check, suite, signal) => failsBefore("new", check, await build(commit, suite, signal)),
       passesOn: async (commit, check, suite, signal) => passesAlone(check, await build(commit, suite, signal)),
     };
-    const roles = new Roles(files, config, settings.model);
+    const roles = new Roles(files, config, settings);
     return { repository, files, config, roles, checkout: workspace.work, context, memory, browser, gate };
   }
 
@@ -154,13 +155,15 @@ export class OpenSession {
 
   async runner(config: Criteria["config"]): Promise<Runner> {
     const copiesSame = JSON.stringify(config.copy) === JSON.stringify(this.#config.copy);
-    const workspace = copiesSame ? this.workspace : await this.#runtime.workspace(this.job.slot, config);
+    const workspace = copiesSame
+      ? this.workspace
+      : await this.#runtime.workspace(this.job.slot, { ...this.#config, copy: config.copy });
     const secrets = [...this.#secrets, ...workspace.secrets];
     return this.#runtime.runner({ ...workspace, secrets });
   }
 }
 
-/** A limit in dollars that the user has set must bind, and it cannot on a model with no price. */
+/** Every model of the role's sessions must be within reach. A limit in dollars cannot bind one that has no price. */
 export function assertPriced(runtime: Runtime, files: ProjectFiles, role: string): void {
   const stated = readStatedLimits(files);
   const limit = [
@@ -168,10 +171,17 @@ export function assertPriced(runtime: Runtime, files: ProjectFiles, role: string
     stated.project_usd !== undefined && stated.project_tokens === undefined && "limits.project_usd",
     stated.session_usd !== undefined && stated.session_tokens === undefined && "limits.session_usd",
   ].find(Boolean);
-  if (!limit) return;
   const config = readConfig(files);
-  for (const name of new Roles(files, config, runtime.settings.model).modelsOf(role)) {
-    runtime.model(config).assertPriced(name, limit);
+  for (const choice of new Roles(files, config, runtime.settings).modelsOf(role)) {
+    const model = runtime.models(config).get(choice);
+    if (!limit) continue;
+    model.assertPriced(limit);
+    // lha's own fallbacks all have a price, which is looked up only if one is used.
+    if (choice.fallback && choice.fallback !== defaultFallback(choice.model))
+      runtime
+        .models(config)
+        .get({ ...choice, model: choice.fallback })
+        .assertPriced(limit);
   }
 }
 

@@ -6,7 +6,8 @@ import type { Runner } from "../gate/builds.ts";
 import { ProofFile } from "../gate/proofs.ts";
 import { MergeQueue } from "../landing/queue.ts";
 import { Memory } from "../memory/memory.ts";
-import { Model } from "../model/model.ts";
+import { type ModelConfig, withModelKeys } from "../model/choice.ts";
+import { Models } from "../model/model.ts";
 import { Exit, LhaError } from "../platform/errors.ts";
 import { tryLock } from "../platform/lock.ts";
 import { readSettings, type Settings } from "../platform/settings.ts";
@@ -16,6 +17,7 @@ import { FILES } from "../project/layout.ts";
 import { Spending } from "../project/spending.ts";
 import { openRepository, type Repository } from "../repo/repository.ts";
 import type { Outcome } from "../session/job.ts";
+import { Roles } from "../session/roles.ts";
 import type { Emit } from "../trace/events.ts";
 import { outsideSession } from "../trace/notices.ts";
 import { assertSandbox } from "../workspace/confine/confiner.ts";
@@ -36,7 +38,7 @@ export class Runtime {
   /** Branches that this process has tried to land, so that one that cannot is not tried for ever. */
   readonly triedBranches = new Set<string>();
   readonly outcomes: Outcome[] = [];
-  #model: Model | undefined;
+  #models: Models | undefined;
   #proofs: ProofFile | undefined;
 
   constructor(
@@ -53,10 +55,9 @@ export class Runtime {
   /** Tells of what happens outside any session. */
   readonly notify: Emit = (event) => this.options.onEvent?.(outsideSession(event));
 
-  /** Made on first need: a command with nothing to do needs no key. */
-  model(config: Config): Model {
-    this.#model ??= new Model(this.settings, config);
-    return this.#model;
+  models(config: Config): Models {
+    this.#models ??= new Models(this.settings, config);
+    return this.#models;
   }
 
   /** The config's, and `--budget`. */
@@ -64,10 +65,11 @@ export class Runtime {
     return { ...limits, project_usd: this.options.budget ?? limits.project_usd };
   }
 
-  workspace(slot: number, { copy }: Pick<Config, "copy">): Promise<Workspace> {
+  workspace(slot: number, config: ModelConfig & Pick<Config, "copy">): Promise<Workspace> {
     const { root, dir } = this.repository;
+    const settings = withModelKeys(this.settings, config);
     const sessions = this.options.parallel;
-    return openWorkspace({ settings: this.settings, root, dir, slot, sessions, copy, notify: this.notify });
+    return openWorkspace({ settings, root, dir, slot, sessions, copy: config.copy, notify: this.notify });
   }
 
   /** Its notices go by any trace, which would grow by a line for every check of every session. */
@@ -85,8 +87,8 @@ export class Runtime {
 
 interface Needs {
   dir: string;
-  /** Whether there is work for a model, so that a missing key is found before anything is changed. */
-  needsKey: boolean;
+  /** The role that has work to do, if any, so that a missing key is found before anything is changed. */
+  role: string | undefined;
   lock?: string;
   /** Makes a repository if there is none. */
   create?: boolean;
@@ -95,12 +97,12 @@ interface Needs {
 /** Runs `work` while holding the project's lock, and leaves nothing running. */
 export async function withRuntime<T>(
   options: RuntimeOptions,
-  { dir, needsKey, lock = FILES.lock, create = false }: Needs,
+  { dir, role, lock = FILES.lock, create = false }: Needs,
   work: (runtime: Runtime) => Promise<T>,
 ): Promise<T> {
   options.signal?.throwIfAborted();
   const settings = readSettings(options.env, dir);
-  if (needsKey) new Model(settings, readConfig(dir));
+  if (role) assertReachable(settings, dir, role);
   await assertSandbox(settings);
   const repository = await openRepository(dir, settings.env, { create });
   const held = await tryLock(join(dir, lock));
@@ -122,6 +124,12 @@ export async function withRuntime<T>(
     await Promise.allSettled([runtime.browser.close(), runtime.memory.close()]);
     held.release();
   }
+}
+
+function assertReachable(settings: Settings, dir: string, role: string): void {
+  const config = readConfig(dir);
+  const models = new Models(settings, config);
+  for (const choice of new Roles(dir, config, settings).modelsOf(role)) models.get(choice);
 }
 
 /** Only an `LhaError` pauses a session in good order, so one stands in for whatever reason the caller gives. */

@@ -7,6 +7,7 @@ import { needsBrowser } from "../checks/run-check.ts";
 import type { Check } from "../checks/schema.ts";
 import { sabotage, strengthOf } from "../checks/strength.ts";
 import { readSuite, type Suite } from "../checks/suite.ts";
+import { withModelKeys } from "../model/choice.ts";
 import { LhaError, messageOf } from "../platform/errors.ts";
 import { maskSecrets } from "../platform/secrets.ts";
 import { readSettings, type Settings } from "../platform/settings.ts";
@@ -134,7 +135,7 @@ export async function replayWorkingTree(
   }
   const tree = await readWorkingTree(dir, settings);
   const { checkout, secrets, release } = await borrowCheckout({
-    settings,
+    settings: withModelKeys(settings, config),
     root: tree.root,
     dir,
     copy: config.copy,

@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { homedir, userInfo } from "node:os";
 import { basename, isAbsolute, join, resolve } from "node:path";
 import { parse } from "dotenv";
+import { type Access, accessTo, credentialsIn, PROVIDERS, type Provider } from "./access.ts";
 import { LhaError } from "./errors.ts";
 import { readUserText } from "./files.ts";
 
@@ -9,7 +10,11 @@ export type Env = Record<string, string | undefined>;
 
 /** What lha takes from the environment and from the project's `.env`. */
 export interface Settings {
-  api: ApiAccess;
+  api: Record<Provider, Access>;
+  /** `LHA_PROVIDER`: the provider of every role, over the config's. */
+  provider?: Provider;
+  /** The provider where neither that nor the config names one. */
+  usualProvider: Provider;
   /** `LHA_MODEL`: the model of every role, over the config's. */
   model?: string;
   /** `LHA_BROWSER`: the path of a Chromium or Chrome. */
@@ -23,14 +28,8 @@ export interface Settings {
   env: Env;
   /** Values that must never reach a model, a trace or a commit. */
   secrets: string[];
-}
-
-export interface ApiAccess {
-  apiKey?: string;
-  authToken?: string;
-  baseUrl?: string;
-  /** The environment has a key, but the address came from `.env`, so the key is not used. */
-  keyWithheld: boolean;
+  /** Those of them that lha itself logs in with. Not even a file that the config copies takes them into the sandbox. */
+  ownKeys: string[];
 }
 
 export interface UserDirs {
@@ -52,23 +51,28 @@ const LITERAL = /%|(?<=[^\s"'`])#|\\(?=[nr])/g;
 export function readSettings(env: Env, projectDir: string): Settings {
   const file = readDotEnv(projectDir);
   const pick = (name: string): string | undefined => env[name] || file[name] || undefined;
-  // A project's file may name an address, but then only that file's keys go there.
-  const keyFor = (address: string, name: string): string | undefined =>
-    !env[address] && file[address] ? file[name] || undefined : pick(name);
-
-  const apiKey = keyFor("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY");
-  const authToken = keyFor("ANTHROPIC_BASE_URL", "ANTHROPIC_AUTH_TOKEN");
-  const keyWithheld = !apiKey && !authToken && Boolean(env.ANTHROPIC_API_KEY || env.ANTHROPIC_AUTH_TOKEN);
+  const api = Object.fromEntries(PROVIDERS.map((name) => [name, accessTo(name, env, file)])) as Settings["api"];
   const address = pick("MILVUS_ADDRESS");
+  // A project's file may name an address, but then only that file's token goes there.
+  const token = (env.MILVUS_ADDRESS ? pick("MILVUS_TOKEN") : file.MILVUS_TOKEN) || undefined;
+  const credentials = (providers: readonly Provider[], source: Env): string[] =>
+    providers.flatMap((name) => credentialsIn(name, source)).filter(({ length }) => length >= SHORTEST_SECRET);
+  const secrets = [env, file].flatMap((source) => [...secretsIn(source), ...credentials(PROVIDERS, source)]);
   return {
-    api: { apiKey, authToken, baseUrl: pick("ANTHROPIC_BASE_URL"), keyWithheld },
+    api,
+    provider: providerName(pick("LHA_PROVIDER")),
+    usualProvider: usualProvider(env, api.anthropic),
     model: pick("LHA_MODEL"),
     browser: pick("LHA_BROWSER"),
     sandbox: sandboxMode(pick("LHA_SANDBOX")),
-    milvus: address ? { address, token: keyFor("MILVUS_ADDRESS", "MILVUS_TOKEN") } : undefined,
+    milvus: address ? { address, token } : undefined,
     dirs: userDirs(env),
     env: Object.fromEntries(Object.entries(env).filter(([name]) => !OWN_KEYS.test(name))),
-    secrets: [...new Set([...secretsIn(env), ...secretsIn(file)])],
+    secrets: [...new Set(secrets)],
+    ownKeys: [
+      ...[env, file].flatMap((source) => credentials(["anthropic", "foundry"], source)),
+      ...(token ? [token] : []),
+    ],
   };
 }
 
@@ -77,6 +81,25 @@ export function secretsIn(variables: Env): string[] {
   return Object.entries(variables).flatMap(([name, value]) =>
     SECRET_NAME.test(name) && value && value.length >= SHORTEST_SECRET && !isAbsolute(value) ? [value] : [],
   );
+}
+
+function providerName(value: string | undefined): Provider | undefined {
+  const provider = PROVIDERS.find((name) => name === value);
+  if (provider || value === undefined) return provider;
+  throw new LhaError(
+    `LHA_PROVIDER is "${value}", but must be one of ${PROVIDERS.join(", ")}`,
+    "Correct it, or unset it.",
+  );
+}
+
+/** Someone who has no Anthropic key may have told Claude Code which cloud to use. */
+function usualProvider(env: Env, { variables }: Access): Provider {
+  if (variables.ANTHROPIC_API_KEY || variables.ANTHROPIC_AUTH_TOKEN) return "anthropic";
+  return PROVIDERS.find((name) => isOn(env[`CLAUDE_CODE_USE_${name.toUpperCase()}`])) ?? "anthropic";
+}
+
+export function isOn(value: string | undefined): boolean {
+  return /^(1|true|yes|on)$/i.test(value ?? "");
 }
 
 function sandboxMode(value = "auto"): Settings["sandbox"] {

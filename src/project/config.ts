@@ -1,5 +1,6 @@
 import { applyEdits, modify } from "jsonc-parser";
 import { z } from "zod";
+import { PROVIDERS } from "../platform/access.ts";
 import { formatJson, type JsonSource, parseJson, parseVersioned } from "../platform/json.ts";
 import { FILES, type ProjectFiles, readProjectText } from "./layout.ts";
 
@@ -106,18 +107,31 @@ export const memoryConfigSchema = z.strictObject({
   embedder: z.discriminatedUnion("type", [onnx, openai, milvus]).prefault({ type: "onnx" }),
 });
 
+const effort = z.enum(["low", "medium", "high", "xhigh", "max"]);
+const domain = z.string().regex(/^\w[\w.-]*(\/\S*)?$/, 'expected a domain such as "react.dev"');
+const web = z.strictObject({ domains: z.array(domain).min(1).optional() });
+
+const modelChoice = {
+  provider: z.enum(PROVIDERS).optional(),
+  model: z.string().min(1).optional(),
+  /** The model that takes over after a refusal, or `false` for none. */
+  fallback: z.union([z.string().min(1), z.literal(false)]).optional(),
+  /** Lets the model use its provider's web search and fetch. */
+  web: z.union([z.boolean().transform((on): WebConfig | false => on && {}), web]).optional(),
+};
+
 const configSchema = z.strictObject({
   format: z.literal(CONFIG_FORMAT).default(CONFIG_FORMAT),
   /** The project's name in memory and reports. By default, its folder's. */
   name: z.string().min(1).optional(),
-  /** The model of every role that `roles` leaves open. */
-  model: z.string().min(1).optional(),
+  /** For every role that `roles` leaves open. */
+  ...modelChoice,
   roles: z
     .record(
       z.string(),
       z.strictObject({
-        model: z.string().min(1).optional(),
-        effort: z.enum(["low", "medium", "high", "xhigh", "max"]).optional(),
+        ...modelChoice,
+        effort: effort.optional(),
         /** Runs this specialist after every so many landed features. */
         every: whole.optional(),
         /** Runs this specialist when the plan is first complete, and again until it adds no failing feature. */
@@ -135,6 +149,8 @@ const configSchema = z.strictObject({
         cache_read: price.optional(),
         cache_write: price.optional(),
         cache_write_1h: price.optional(),
+        /** For a thousand searches. */
+        web_search: price.optional(),
       }),
     )
     .default({}),
@@ -178,6 +194,8 @@ const configSchema = z.strictObject({
 });
 
 export type Config = z.infer<typeof configSchema>;
+export type Effort = z.infer<typeof effort>;
+export type WebConfig = z.infer<typeof web>;
 export type MemoryConfig = z.infer<typeof memoryConfigSchema>;
 export type EmbedderConfig<Type = string> = Extract<MemoryConfig["embedder"], { type: Type }>;
 

@@ -3,12 +3,12 @@ import { z } from "zod";
 import type { Agent } from "../agent/agent.ts";
 import type { SubagentRole } from "../agent/subagents.ts";
 import type { Tool } from "../agent/tool.ts";
-import { DEFAULT_MODEL } from "../model/prices.ts";
+import { chooseModel, type ModelConfig, type ModelSettings } from "../model/choice.ts";
+import type { ModelChoice } from "../model/model.ts";
 import { LhaError, messageOf } from "../platform/errors.ts";
 import { listFolder } from "../platform/files.ts";
 import { assertKnownFormat } from "../platform/json.ts";
 import { packagePath, readTemplate } from "../platform/paths.ts";
-import type { Config } from "../project/config.ts";
 import { FILES, listProjectFolder, type ProjectFiles, readProjectText } from "../project/layout.ts";
 import { TOOL_NAMES, type Toolbox } from "../tools/toolbox.ts";
 
@@ -43,14 +43,13 @@ const SPEAKS_CHECKS = ["uses_app", "browser", "set_check", "amend_check", "add_f
 /** A project's roles, with the models that the user has chosen for them. */
 export class Roles {
   readonly #files: ProjectFiles;
-  readonly #config: Pick<Config, "model" | "roles">;
-  readonly #model: string | undefined;
+  readonly #config: ModelConfig;
+  readonly #settings: ModelSettings;
 
-  /** `model` is `LHA_MODEL`, which comes before the config. */
-  constructor(files: ProjectFiles, config: Pick<Config, "model" | "roles">, model: string | undefined) {
+  constructor(files: ProjectFiles, config: ModelConfig, settings: ModelSettings) {
     this.#files = files;
     this.#config = config;
-    this.#model = model;
+    this.#settings = settings;
   }
 
   read(name: string): Role {
@@ -58,25 +57,24 @@ export class Roles {
   }
 
   /** The parts of an agent that its role decides. They are the same in every session, which keeps the cache warm. */
-  agentOf(role: Role): Pick<Agent<never>, "role" | "model" | "effort" | "system"> {
-    const own = this.#config.roles[role.name];
+  agentOf(role: Role): ModelChoice & Pick<Agent<never>, "role" | "system"> {
     const language = role.tools.some((tool) => SPEAKS_CHECKS.includes(tool)) ? readTemplate("check-language.md") : "";
+    const follows = Object.values(SUBAGENT_ROLES).includes(role.name) ? "coder" : undefined;
     return {
+      ...chooseModel({ ...role, follows }, this.#config, this.#settings),
       role: role.name,
-      model: this.#model ?? own?.model ?? this.#config.model ?? role.model ?? DEFAULT_MODEL,
-      effort: own?.effort,
       system: `${role.prompt}\n\n${language}`.trim(),
     };
   }
 
   /** Every model that a session of this role may call. */
-  modelsOf(name: string): string[] {
+  modelsOf(name: string): ModelChoice[] {
     const role = this.read(name);
     const others = [
       ...(role.tools.includes("submit") ? ["reviewer"] : []),
       ...(role.tools.includes("subagents") ? Object.values(SUBAGENT_ROLES) : []),
     ];
-    return [...new Set([role, ...others.map((other) => this.read(other))].map((one) => this.agentOf(one).model))];
+    return [role, ...others.map((other) => this.read(other))].map((one) => this.agentOf(one));
   }
 }
 

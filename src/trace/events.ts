@@ -18,7 +18,7 @@ export interface Spend {
 /** What goes to a model. An image is kept beside the trace, and `file` is its name there. */
 export type Part = { type: "text"; text: string } | { type: "image"; file: string };
 
-/** A block of a reply, exactly as the API sent it. */
+/** A block of a reply, as the Messages API sends it. Another provider's adapter adds what it must send back. */
 export interface ReplyBlock {
   type: string;
   [field: string]: unknown;
@@ -60,7 +60,15 @@ type SessionEvent =
 
 /** `agent` names one conversation of the session: the main one, a reviewer's or a subagent's. */
 type AgentEvent = { agent: string } & (
-  | { type: "agent_started"; role: string; parent?: string; model: string; system: string; tools: ToolDefinition[] }
+  | {
+      type: "agent_started";
+      role: string;
+      parent?: string;
+      provider?: string;
+      model: string;
+      system: string;
+      tools: ToolDefinition[];
+    }
   /** Words of the harness to the model: the brief, a warning, a nudge. */
   | {
       type: "message";
@@ -74,6 +82,8 @@ type AgentEvent = { agent: string } & (
       type: "reply";
       /** Counts the session's replies from 1, over all its agents. */
       step: number;
+      /** Left out, it is `anthropic`. */
+      provider?: string;
       model: string;
       content: ReplyBlock[];
       /** The API's, or "broken" for a stream that ended early. */
@@ -86,6 +96,10 @@ type AgentEvent = { agent: string } & (
       discarded?: boolean;
       /** The API's explanation of a refusal. */
       refusal?: string;
+      /** The model that takes over the conversation after this refusal. */
+      fallback?: string;
+      /** Searches that the provider ran for this reply, and that `cost_usd` includes. */
+      web_searches?: number;
       /** The `aside` of the message that this answers. */
       aside?: string;
       /** How many messages were appended while the request was under way, and so were not in it. */
@@ -106,7 +120,7 @@ type AgentEvent = { agent: string } & (
     }
   /** The history starts again from `content`. */
   | { type: "compacted"; content: Part[] }
-  /** `drop` names what the service refused, and the history goes on without. */
+  /** The history goes on without what `drop` names. With thinking goes all else that only its provider can read. */
   | { type: "retry"; reason: string; wait_ms: number; drop?: "thinking" | "images" }
   | { type: "agent_finished"; outcome: "done" | "failed" | "cancelled"; reason?: string }
 );

@@ -91,8 +91,8 @@ function holdsDatabaseAddress(text: string): boolean {
   return DATABASE_ADDRESS.some((pattern) => pattern.test(live));
 }
 
-function withoutOwnKeys(bytes: Buffer, { api, milvus }: Settings, isDotEnv: boolean): Buffer {
-  const keys = [api.apiKey, api.authToken, milvus?.token].filter((key): key is string => (key?.length ?? 0) >= 8);
+function withoutOwnKeys(bytes: Buffer, { ownKeys }: Settings, isDotEnv: boolean): Buffer {
+  const keys = ownKeys.filter(({ length }) => length >= 8);
   const isOwn = (line: string): boolean =>
     (isDotEnv && OWN_KEY_LINE.test(line)) || keys.some((key) => line.includes(key));
   const linesOf = (text: string): string[] => text.split(/(?<=\n)/);

@@ -243,10 +243,12 @@ test("requestAt gives what each request held", async () => {
   const { events } = open().trace;
   expect(server.requests).toHaveLength(5);
   for (const [index, { body, system }] of server.requests.entries()) {
-    const messages = JSON.parse(
-      JSON.stringify(body.messages, (key, value) => (key === "cache_control" ? undefined : value)),
+    const { tools, messages } = JSON.parse(
+      JSON.stringify(body, (key, value) =>
+        ["cache_control", "eager_input_streaming"].includes(key) ? undefined : value,
+      ),
     );
-    expect(requestAt(events, index + 1)).toEqual({ model: body.model, system, tools: body.tools, messages });
+    expect(requestAt(events, index + 1)).toEqual({ model: body.model, system, tools, messages });
   }
   expect(requestAt(events, 6)).toBeUndefined();
 });

@@ -9,5 +9,5 @@ export async function session(script: Script | StandInReply[], options: Options 
   const queue = Array.isArray(script) ? [...script] : [];
   const server = await startStandIn(Array.isArray(script) ? () => queue.shift() as StandInReply : script, options);
   onTestFinished(server.close);
-  return { server, ...sessionAt(server.url, options) };
+  return { server, ...sessionAt(server.url, { ...options, env: { ...server.env, ...options.env } }) };
 }

@@ -1,6 +1,5 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { runAgent } from "../../src/agent/agent.ts";
-import { costOf } from "../../src/model/prices.ts";
 import { awakeMs } from "../../src/platform/time.ts";
 import { NO_SPEND } from "../../src/trace/spend.ts";
 import { call } from "../support/stand-in.ts";
@@ -105,15 +104,4 @@ describe("the clock", () => {
       true,
     ]);
   });
-});
-
-test("a price covers each kind of token, and the config's comes first", () => {
-  const usage = { input: 1e6, output: 1e6, cache_read: 1e6, cache_write: 3e6, cache_write_1h: 1e6 };
-  expect(costOf("claude-opus-5-6", usage, {})).toBeCloseTo(4 + 20 + 0.2 + 2 * 5 + 8);
-  expect(costOf("claude-haiku-5-5", usage, {})).toBeCloseTo(5 * (0.1 + 0.5 + 0.01 + 2 * 0.125 + 0.2));
-  expect(costOf("claude-opus-5-6", usage, { "claude-opus-5-6": { input: 1, output: 2, cache_write: 7 } })).toBeCloseTo(
-    19.1,
-  );
-  expect(costOf("free", usage, { free: { input: 0, output: 0 } })).toBe(0);
-  expect(costOf("constructor", usage, {})).toBeNull();
 });

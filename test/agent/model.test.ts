@@ -1,7 +1,7 @@
 import type { ServerResponse } from "node:http";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { runAgent } from "../../src/agent/agent.ts";
-import { Model } from "../../src/model/model.ts";
+import { Models } from "../../src/model/model.ts";
 import { frame, type MessagesHandler, STREAM_HEADERS, serveMessages } from "../../src/model-server/endpoint.ts";
 import { LhaError } from "../../src/platform/errors.ts";
 import { readSettings } from "../../src/platform/settings.ts";
@@ -58,9 +58,10 @@ describe("a passing fault", () => {
   });
 
   test("is waited for longer each time, up to a minute", () => {
-    const { model } = sessionAt("http://127.0.0.1:9").open();
+    const { open, agent } = sessionAt("http://127.0.0.1:9");
+    const { service } = open().models.get(agent);
     const waits = [0, 3, 20].map((failures) =>
-      model.backOff({ kind: "passing", reason: "" }, { since: Infinity, failures, waitMs: 0 }),
+      service.backOff({ kind: "passing", reason: "" }, { since: Infinity, failures, waitMs: 0 }),
     );
     expect(
       waits
@@ -104,11 +105,12 @@ test("an outage ends with exit 7, and so does a dead address, which is named mea
 });
 
 test.each([
-  ["Invalid signature in thinking block", '"thinking"'],
+  ["Invalid signature in thinking block", '"signature"'],
   ["Could not process image", '"image"'],
   ["cache_control: Extra inputs are not permitted", "cache_control"],
   ["This model does not support effort", "output_config"],
-  ["max_tokens: 32000 > 16384", ":32000,"],
+  ["max_tokens: 64000 > 16384", ":64000,"],
+  ["adaptive thinking is not supported on this model", "adaptive"],
   ["messages.1: something new", "tool_use"],
 ])("after the refusal %j the request goes without %s", async (message, part) => {
   const tools = [tool("shoot", () => ({ text: "Shot.", images: [png()] }))];
@@ -171,7 +173,7 @@ describe("another server", () => {
 describe("the key", () => {
   const modelFor = (env: Record<string, string>, dotEnv = "") => {
     const dir = scratch({ ".env": dotEnv });
-    return new Model(readSettings(env, dir), readConfig(dir));
+    return new Models(readSettings(env, dir), readConfig(dir)).get({ provider: "anthropic", model: "any" });
   };
 
   test("must be there, usable, and meant for the address", () => {
@@ -192,15 +194,16 @@ describe("the key", () => {
       response.writeHead(401).end();
     });
     const model = modelFor({}, `ANTHROPIC_BASE_URL=${url}\nANTHROPIC_AUTH_TOKEN=from-the-file`);
-    await expect(model.probe("any")).rejects.toThrow("rejected the key");
+    await expect(model.probe()).rejects.toThrow("rejected the key");
     expect(headers).toContain("Bearer from-the-file");
     expect(headers).not.toMatch(/from-the-environment|dummy-key/);
   });
 });
 
 test("probe passes on a working service, and does not wait for one that fails", async () => {
-  const { model } = (await session([{ text: "OK" }, { fault: "overloaded" }])).open();
-  await expect(model.probe("claude-opus-5-6")).resolves.toBeUndefined();
-  await expect(model.probe("claude-opus-5-6")).rejects.toMatchObject({ exitCode: 7 });
-  await expect(model.probe("claude-opsu")).rejects.toMatchObject({ exitCode: 2 });
+  const { models } = (await session([{ text: "OK" }, { fault: "overloaded" }])).open();
+  const probe = (model: string) => models.get({ provider: "anthropic", model }).probe();
+  await expect(probe("claude-opus-5-6")).resolves.toBeUndefined();
+  await expect(probe("claude-opus-5-6")).rejects.toMatchObject({ exitCode: 7 });
+  await expect(probe("claude-opsu")).rejects.toMatchObject({ exitCode: 2 });
 });

@@ -43,7 +43,7 @@ test.each<[StandInReply, RegExp, number]>([
 test("a reply that ran out gets more room", async () => {
   const { run, server } = await session(() => ({ ...ECHO, stop_reason: "max_tokens" }));
   await run();
-  expect(server.requests.slice(0, 4).map(({ body }) => body.max_tokens)).toEqual([32_000, 64_000, 128_000, 128_000]);
+  expect(server.requests.slice(0, 4).map(({ body }) => body.max_tokens)).toEqual([64_000, 128_000, 128_000, 128_000]);
 });
 
 test("two failing calls in turn earn a warning, then end the work", async () => {

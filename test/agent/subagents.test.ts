@@ -12,6 +12,7 @@ const SLOW = { timeout: 60_000 };
 const forever = tool("forever", async ({ signal }) => ({ text: String(await once(signal, "abort")) }));
 const role = (writes: boolean) => () => ({
   role: writes ? "executor" : "explorer",
+  provider: "anthropic" as const,
   model: "claude-haiku-5-5",
   system: "You help.",
   tools: [echo, forever] as never[],

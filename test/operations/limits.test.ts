@@ -8,7 +8,7 @@ import { scratch } from "../support/scratch.ts";
 import { call } from "../support/stand-in.ts";
 import { scripted } from "./support.ts";
 
-const UNPRICED = "claude-opus-4-6";
+const UNPRICED = "claude-mythos-5-2";
 
 test("--review holds for a session that is resumed with it, and for every later resume", async () => {
   const dir = makeProject({ features: 1 });

@@ -15,9 +15,13 @@ test("a key from the environment never goes to an address from the project's fil
   const env = { ANTHROPIC_API_KEY: "the-users-key", MILVUS_TOKEN: "the-users-token" };
   const addresses = "ANTHROPIC_BASE_URL=http://127.0.0.1:1\nMILVUS_ADDRESS=127.0.0.1:2\n";
   const settings = settingsOf(env, addresses);
-  expect(settings.api).toEqual({ baseUrl: "http://127.0.0.1:1", keyWithheld: true });
+  expect(settings.api.anthropic).toEqual({
+    variables: { ANTHROPIC_BASE_URL: "http://127.0.0.1:1" },
+    addressFromFile: "ANTHROPIC_BASE_URL",
+    keyWithheld: true,
+  });
   expect(settings.milvus).toEqual({ address: "127.0.0.1:2" });
-  expect(settingsOf(env, `${addresses}ANTHROPIC_API_KEY=own`).api).toMatchObject({ apiKey: "own", keyWithheld: false });
+  expect(settingsOf(env, `${addresses}ANTHROPIC_API_KEY=own`).api.anthropic.variables.ANTHROPIC_API_KEY).toBe("own");
 });
 
 test.each([

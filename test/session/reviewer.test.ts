@@ -48,7 +48,7 @@ async function review(work: Work, reply: Script = () => VETO) {
   const session = {
     repository: gate.repository,
     files: dir,
-    roles: new Roles(dir, readConfig(dir), undefined),
+    roles: new Roles(dir, readConfig(dir), { usualProvider: "anthropic" }),
     context,
   };
   const result = await gate.submit(

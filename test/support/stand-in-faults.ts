@@ -1,5 +1,5 @@
 import type { ServerResponse } from "node:http";
-import { STREAM_HEADERS, sendError } from "../../src/model-server/endpoint.ts";
+import type { Service } from "./services/service.ts";
 
 interface HttpFault {
   status: number;
@@ -29,17 +29,21 @@ const HTTP_FAULTS = {
  */
 export type Fault = keyof typeof HTTP_FAULTS | HttpFault | "reset" | "stream_error" | "drop" | "early_end" | "hang";
 
-export function injectFault(fault: Fault, response: ServerResponse, frames: () => string[]) {
+export function injectFault(fault: Fault, service: Service, response: ServerResponse, frames: () => Buffer[]) {
   if (typeof fault === "object" || fault in HTTP_FAULTS) {
     const known = HTTP_FAULTS as Record<string, HttpFault>;
     const { status, type, message, code, headers } = typeof fault === "object" ? fault : known[fault];
     for (const [name, value] of Object.entries(headers ?? {})) response.setHeader(name, value);
-    const details = code ? { error_code: code } : undefined;
-    return sendError(response, status, type ?? "invalid_request_error", message ?? "Injected fault", details);
+    return service.fail(response, {
+      status,
+      type: type ?? "invalid_request_error",
+      message: message ?? "Injected fault",
+      code,
+    });
   }
   if (fault === "reset") return void response.destroy();
-  response.writeHead(200, STREAM_HEADERS).write(frames().slice(0, -2).join(""), () => {
-    if (fault === "stream_error") sendError(response, 529, "overloaded_error", "Overloaded");
+  response.writeHead(200, { "content-type": service.contentType }).write(Buffer.concat(frames().slice(0, -2)), () => {
+    if (fault === "stream_error") service.fail(response, HTTP_FAULTS.overloaded);
     if (fault === "early_end") response.end();
     if (fault === "drop") response.socket?.end();
   });

@@ -1,12 +1,12 @@
-// What the Messages API refuses. Features that lha does not use (betas, built-in tools, system-role messages, strict
-// schemas) are refused outright, so that starting to use one means writing its rules here first.
+// What the Messages API refuses. Features that lha does not use (betas, most built-in tools, system-role messages,
+// strict schemas) are refused outright, so that starting to use one means writing its rules here first.
 import type { IncomingHttpHeaders } from "node:http";
 import { promptBlocks, tokensIn } from "../../src/model-server/cache.ts";
 import { blocksOf, type WireBlock, type WireRequest, wireText } from "../../src/model-server/wire.ts";
+import type { Known } from "./services/service.ts";
 import { signatureProblem } from "./stand-in-thinking.ts";
 
 type Body = WireRequest & { max_tokens?: number; thinking?: { type: string }; tool_choice?: { type: string } };
-type Known = { window?: number; models?: string[]; paused: Set<string> };
 
 const MODELS = /^claude-(opus-(5(-[56])?|4-[5-8])|sonnet-(5(-[56])?|4-6)|(fable|mythos)-5(-[12])?|haiku-[45]-5)$/;
 const FIELDS =
@@ -18,7 +18,15 @@ const BLOCK_FIELDS: Record<string, Record<string, string>> = {
     tool_use: "id name input caller",
     thinking: "thinking signature",
     redacted_thinking: "data",
+    server_tool_use: "id name input",
+    web_search_tool_result: "tool_use_id content",
   },
+};
+/** By the tool's type. */
+const TOOL_FIELDS: Record<string, string> = {
+  custom: "description input_schema eager_input_streaming",
+  web_search_20250305: "type max_uses allowed_domains",
+  web_fetch_20250910: "type max_uses allowed_domains max_content_tokens",
 };
 const MAGIC: Record<string, string> = {
   "image/png": "\x89PNG",
@@ -28,9 +36,6 @@ const MAGIC: Record<string, string> = {
 };
 
 export function brokenRule(body: Body, headers: IncomingHttpHeaders, options: Known) {
-  if (!headers.authorization && !headers["x-api-key"]) {
-    return { status: 401, type: "authentication_error", message: "A credential is required" };
-  }
   if (!MODELS.test(body.model) && !options.models?.includes(body.model)) {
     return { status: 404, type: "not_found_error", message: `model: ${body.model}` };
   }
@@ -41,7 +46,6 @@ export function brokenRule(body: Body, headers: IncomingHttpHeaders, options: Kn
 }
 
 function* problems(body: Body, headers: IncomingHttpHeaders, { window = 1_000_000, paused }: Known) {
-  if (!headers["anthropic-version"]) yield "anthropic-version: header is required";
   if (headers["anthropic-beta"]) yield "anthropic-beta: unexpected value";
   if (hasLoneSurrogate(body)) yield "The request body is not valid JSON: no low surrogate in string";
   yield* parameterProblems(body);
@@ -66,6 +70,7 @@ function* parameterProblems(body: Body) {
   if (Number(body.max_tokens) > 128_000) yield "max_tokens: exceeds the maximum output tokens";
   if (!body.stream) yield "stream: the stand-in only streams";
   if (body.thinking && body.thinking.type !== "adaptive") yield "thinking.type: unsupported for this model";
+  if (body.thinking && /-4-5$/.test(body.model)) yield "adaptive thinking is not supported on this model";
   if (["any", "tool"].includes(body.tool_choice?.type ?? "")) yield "tool_choice: unsupported for this model";
   if (blocksOf(body.system || []).some(({ text }) => !text?.trim())) yield "system: text must hold non-whitespace";
 }
@@ -75,7 +80,11 @@ function* toolProblems({ tools = [] }: Body) {
   for (const [index, tool] of tools.entries()) {
     const schema = (tool.input_schema ?? {}) as Record<string, unknown>;
     if (!/^[\w-]{1,128}$/.test(tool.name)) yield `tools.${index}.name: does not match the pattern`;
-    if ("type" in tool || "strict" in tool) yield `tools.${index}: the model does not support this tool type`;
+    const fields = TOOL_FIELDS[Object(tool).type ?? "custom"];
+    if (!fields) yield `tools.${index}: the model does not support this tool type`;
+    const extra = Object.keys(tool).find((field) => !`name cache_control ${fields}`.split(" ").includes(field));
+    if (extra) yield `tools.${index}.${extra}: Extra inputs are not permitted`;
+    if ("type" in tool) continue;
     if (schema.oneOf || schema.allOf || schema.anyOf)
       yield `tools.${index}.input_schema: no top-level oneOf, allOf or anyOf`;
     if (schema.type !== "object") yield `tools.${index}.input_schema.type: must be object`;
@@ -122,7 +131,7 @@ function* blockProblems(block: WireBlock, role: string): Generator<string> {
   if (block.type === "text" && !block.text?.trim()) yield "text must hold non-whitespace";
   if (block.type === "tool_use" && !/^[\w-]+$/.test(block.id ?? "")) yield "id: does not match the pattern";
   if (block.type === "tool_use" && block.input?.constructor !== Object) yield "input: must be an object";
-  const inner = blocksOf(block.content || []);
+  const inner = block.type === "tool_result" ? blocksOf(block.content || []) : [];
   if (block.is_error && inner.length === 0) yield "content cannot be empty if is_error is true";
   if (block.is_error && inner.some(({ type }) => type !== "text")) yield "all content must be text if is_error is true";
   if (inner.some((part) => part.cache_control)) yield "a nested marker may not be specified";

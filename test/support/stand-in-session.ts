@@ -4,8 +4,8 @@ import { z } from "zod";
 import { type Agent, type AgentContext, runAgent } from "../../src/agent/agent.ts";
 import { Meter } from "../../src/agent/meter.ts";
 import { defineTool, type ToolCall, type ToolResult } from "../../src/agent/tool.ts";
-import { Model } from "../../src/model/model.ts";
-import { DEFAULT_MODEL } from "../../src/model/prices.ts";
+import { Models } from "../../src/model/model.ts";
+import { DEFAULT_MODEL } from "../../src/model/names.ts";
 import { readSettings } from "../../src/platform/settings.ts";
 import { type Config, readConfig } from "../../src/project/config.ts";
 import type { EventOf, TraceEvent } from "../../src/trace/events.ts";
@@ -46,6 +46,7 @@ export interface Options extends StandInOptions {
   tools?: Agent<string>["tools"];
   elsewhere?: Spend;
   secrets?: string[];
+  env?: Record<string, string>;
 }
 
 /** Each `open` and `run` starts from the disk alone, as a new process would. */
@@ -55,6 +56,7 @@ export function sessionAt(url: string, options: Options = {}) {
   const agent: Agent<string> = {
     id: "main",
     role: "coder",
+    provider: options.provider ?? "anthropic",
     model: DEFAULT_MODEL,
     system: "You build things.",
     tools: [echo, submit, ...(options.tools ?? [])],
@@ -67,7 +69,10 @@ export function sessionAt(url: string, options: Options = {}) {
     const [soon, now] = [new AbortController(), new AbortController()];
     const context: AgentContext = {
       trace,
-      model: new Model(readSettings({ ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: "dummy" }, dir), config),
+      models: new Models(
+        readSettings({ ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: "dummy", ...options.env }, dir),
+        config,
+      ),
       meter: new Meter(trace, config.limits, () => options.elsewhere ?? NO_SPEND),
       stop: { soon: soon.signal, now: now.signal },
       contextTokens: config.context_tokens,

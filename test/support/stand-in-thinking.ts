@@ -2,9 +2,9 @@
 import { createHash, type Hash } from "node:crypto";
 import { blocksOf, unmarked, type WireBlock, type WireRequest, wireText } from "../../src/model-server/wire.ts";
 
-export function signedThinking(request: WireRequest): WireBlock {
+export function signedThinking(request: WireRequest, thinking = ""): WireBlock {
   const { hash, previous } = walk(request);
-  return { type: "thinking", thinking: "", signature: sign(hash, "", previous) };
+  return { type: "thinking", thinking, signature: sign(hash, thinking, previous) };
 }
 
 export function signatureProblem(request: WireRequest) {

@@ -17,7 +17,16 @@ function exposedFolder() {
 
 test("the home folder, the repository, lha's data and other checkouts are hidden wherever they lie", async () => {
   const top = exposedFolder();
-  const secrets = ["home/.ssh/id", "repo/.env", "repo/.git/token", "data/lha/db", "cache/lha/x", "gitconfig", "more/x"];
+  const secrets = [
+    "home/.ssh/id",
+    "repo/.env",
+    "repo/.git/token",
+    "data/lha/db",
+    "cache/lha/x",
+    "gitconfig",
+    "more/x",
+    "google.json",
+  ];
   writeFiles(top, Object.fromEntries(secrets.map((path) => [path, "# dummy-secret\n"])));
   const settings = scratchSettings({
     HOME: join(top, "home"),
@@ -26,6 +35,7 @@ test("the home folder, the repository, lha's data and other checkouts are hidden
     LHA_WORK_DIR: join(top, "work"),
     GIT_CONFIG_GLOBAL: join(top, "gitconfig"),
     LHA_HIDE: join(top, "more"),
+    GOOGLE_APPLICATION_CREDENTIALS: join(top, "google.json"),
   });
   const origin = { settings, root: join(top, "repo"), dir: join(top, "repo"), copy: [], notify() {} };
   const [{ work, gate }, other] = [

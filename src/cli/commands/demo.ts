@@ -26,6 +26,7 @@ export const define: Define = (command, action) => {
       const others = Object.entries(env).filter(([name]) => !/^(ANTHROPIC_|LHA_MODEL$)/.test(name));
       const demoEnv = {
         ...Object.fromEntries(others),
+        LHA_PROVIDER: "anthropic",
         ANTHROPIC_BASE_URL: endpoint.url,
         ANTHROPIC_API_KEY: "recorded",
       };

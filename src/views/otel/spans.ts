@@ -11,6 +11,13 @@ import { clip } from "../../platform/text.ts";
 import type { EventOf, ReplyBlock, TraceEvent } from "../../trace/events.ts";
 import { textOf } from "../calls.ts";
 
+/** Where the conventions have a name of their own. */
+const PROVIDER_NAMES: Record<string, string> = {
+  bedrock: "aws.bedrock",
+  vertex: "gcp.vertex_ai",
+  foundry: "azure.ai.inference",
+};
+
 const MAX_TEXT_BYTES = 16_000;
 
 /** Whatever goes to a model between two of its replies. */
@@ -122,7 +129,7 @@ export class SessionSpans {
     const parent = agent === "main" ? this.#root : (gate ?? this.#open.get(`agent ${start?.parent ?? "main"}`));
     const span = this.#start(`invoke_agent ${start?.role ?? agent}`, parent ?? this.#root, t, {
       "gen_ai.operation.name": "invoke_agent",
-      "gen_ai.provider.name": "anthropic",
+      "gen_ai.provider.name": providerName(start?.provider),
       "gen_ai.agent.id": agent,
       "gen_ai.agent.name": start?.role ?? agent,
       "gen_ai.request.model": start?.model,
@@ -155,11 +162,15 @@ function endSpan(span: Span, t: number, error?: string): void {
   span.end(t);
 }
 
+function providerName(provider = "anthropic"): string {
+  return PROVIDER_NAMES[provider] ?? provider;
+}
+
 function chatAttributes(reply: EventOf<"reply">, requested: string): Attributes {
   const { usage } = reply;
   return {
     "gen_ai.operation.name": "chat",
-    "gen_ai.provider.name": "anthropic",
+    "gen_ai.provider.name": providerName(reply.provider),
     "gen_ai.request.model": requested,
     "gen_ai.response.model": reply.model,
     "gen_ai.response.finish_reasons": [reply.stop_reason],

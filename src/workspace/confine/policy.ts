@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import { LOGIN_PATHS } from "../../platform/access.ts";
 import { isInside } from "../../platform/paths.ts";
 import type { Env, Settings } from "../../platform/settings.ts";
 import { realPath } from "../folders.ts";
@@ -54,6 +55,7 @@ export function policyFor(
     settings.env.GIT_CONFIG_GLOBAL,
     settings.env.GIT_CONFIG_SYSTEM,
     ...(settings.env.LHA_HIDE?.split(delimiter) ?? []),
+    ...LOGIN_PATHS.map((name) => settings.env[name]),
     ...secretFiles,
     ...(process.getuid?.() === 0 ? ROOT_ONLY : []),
   ]).filter((path) => !personal.includes(path));
