@@ -18,7 +18,7 @@ test("lha and Playwright agree on TodoMVC, as it is and with planted faults", as
     c: ["hides other controls while editing"],
     d: ["clears the input", "the input is not cleared"],
     e: ["captions the clear button", "the clear button is off screen"],
-    f: ["appends at the bottom", "the counter is transparent"],
+    f: ["adds items", "titles are white on white"],
   };
   for (const [id, [behaviour, fault]] of Object.entries(cases)) {
     const steps = [

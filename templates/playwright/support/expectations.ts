@@ -54,6 +54,15 @@ export function expectUnseen(target: Locator, patience: Patience = {}) {
   });
 }
 
+/** Of 255: what text must stand out by, and anything else. */
+const [LEGIBLE, NOTICEABLE] = [18, 3];
+const WITHOUT = {
+  field:
+    "[data-probed] { background: #f0f !important; outline: 9px solid #f0f !important; outline-offset: -9px !important }",
+  text: "[data-probed], [data-probed] * { -webkit-text-fill-color: #0000 !important; text-shadow: none !important; fill: none !important; transition: none !important }",
+  box: "[data-probed] { opacity: 0 !important; transition: none !important }",
+};
+
 /** Whether the picture of the page changes when the element, or its text, is taken away. */
 export async function isSeen(target: Locator) {
   const page = target.page();
@@ -63,18 +72,23 @@ export async function isSeen(target: Locator) {
   if (!box || kind === "tiny" || box.x >= width || box.y >= height || box.x + box.width <= 0 || box.y + box.height <= 0)
     return false;
   const shoot = (style?: string) => page.screenshot({ clip: box, animations: "disabled", style });
-  const before = await shoot();
-  if (kind === "field")
-    return !before.equals(
-      await shoot(
-        "[data-probed] { background: #f0f !important; outline: 9px solid #f0f !important; outline-offset: -9px !important }",
-      ),
-    );
-  const withoutText =
-    "[data-probed], [data-probed] * { -webkit-text-fill-color: #0000 !important; text-shadow: none !important; fill: none !important; transition: none !important }";
-  return !before.equals(
-    await shoot(kind === "text" ? withoutText : "[data-probed] { opacity: 0 !important; transition: none !important }"),
+  const pictures = [await shoot(), await shoot(WITHOUT[kind])].map((png) => png.toString("base64"));
+  return (await page.evaluate(greatestDifference, pictures)) >= (kind === "text" ? LEGIBLE : NOTICEABLE);
+}
+
+/** Runs in the page. Gives by how much two pictures differ in any channel of any pixel. */
+async function greatestDifference(pictures: string[]) {
+  const [one = [], other = []] = await Promise.all(
+    pictures.map(async (base64) => {
+      const image = await createImageBitmap(new Blob([Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0))]));
+      const canvas = new OffscreenCanvas(image.width, image.height).getContext("2d");
+      canvas?.drawImage(image, 0, 0);
+      return canvas?.getImageData(0, 0, image.width, image.height).data;
+    }),
   );
+  let greatest = 0;
+  for (const [at, value] of one.entries()) greatest = Math.max(greatest, Math.abs(value - (other[at] ?? 0)));
+  return greatest;
 }
 
 /** Runs in the page. A person cannot scroll what has `overflow: hidden`. */
