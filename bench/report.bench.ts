@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { type Browser, chromium } from "playwright-core";
 import { locateBrowser } from "../src/checks/chromium/launch.ts";
-import { ContentSource } from "../src/views/report/page.ts";
+import { ContentSource } from "../src/views/report/content.ts";
 import { serveReport } from "../src/views/report/server.ts";
 import { lha } from "../test/support/lha.ts";
 import { scratch, scratchSettings } from "../test/support/scratch.ts";

@@ -22,6 +22,7 @@ export interface SessionFlags {
 export interface RequestFlags {
   spec?: string;
   features?: number;
+  image?: string[];
 }
 
 export function addSessionFlags(command: Command): Command {
@@ -33,7 +34,12 @@ export function addSessionFlags(command: Command): Command {
 export function addRequestFlags(command: Command): Command {
   return command
     .option("--spec <file>", "read the request from a file, or with - from standard input")
+    .option("--image <file>", "a PNG or JPEG that shows what you want; may be repeated", collect)
     .option("--features <n>", "how many features to plan", wholeNumber);
+}
+
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
 }
 
 /** Connects an operation to the terminal, to telemetry and to signals. Results go to stderr if stdout carries events. */
@@ -75,9 +81,9 @@ export async function inTerminal(
 /** The prompt and `--spec` as an operation takes them. Only a command has standard input. */
 export async function wordsOf(
   prompt: string | undefined,
-  { spec }: RequestFlags,
-): Promise<{ prompt?: string; spec?: string }> {
-  if (spec !== "-") return { prompt, spec };
+  { spec, image: images }: RequestFlags,
+): Promise<{ prompt?: string; spec?: string; images?: string[] }> {
+  if (spec !== "-") return { prompt, spec, images };
   const chunks: Buffer[] = [];
   let bytes = 0;
   for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
@@ -88,5 +94,5 @@ export async function wordsOf(
   }
   const text = decodeUserText(Buffer.concat(chunks), "standard input");
   if (text.trim() === "") throw new LhaError("standard input is empty", "Describe in it what you want built.");
-  return { prompt: prompt?.trim() ? `${prompt}\n\n${text}` : text, spec: undefined };
+  return { prompt: prompt?.trim() ? `${prompt}\n\n${text}` : text, spec: undefined, images };
 }

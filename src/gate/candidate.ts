@@ -5,7 +5,7 @@ import { setupSchema } from "../tools/session/endings.ts";
 
 /** What a session offers. Nothing in it is taken on trust: the gate reads the code and the checks from the commits. */
 export const candidateSchema = z.object({
-  kind: z.enum(["init", "feature", "repair", "startup", "specialist"]),
+  kind: z.enum(["init", "feature", "repair", "startup", "specialist", "undo"]),
   /** The feature that it is said to make pass. */
   feature: z.string().optional(),
   /** Of a stack of candidates: the features of those beneath the top one. */
@@ -18,6 +18,8 @@ export const candidateSchema = z.object({
   commit: z.string(),
   /** What the role that made it may change. */
   mayChange: z.enum(["code", "docs", "none"]).default("code"),
+  /** Files and folders, from the root, that no session may change on this machine. */
+  protectedPaths: z.array(z.string()).optional(),
   /** The feature is said to have worked before, so its check cannot be seen to fail. */
   alreadyBuilt: z.boolean().default(false),
   /** Why a stored check (`F001`) or flow (`flow setup`) has changed. */

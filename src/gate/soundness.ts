@@ -17,25 +17,28 @@ export interface Flaw {
 
 const MOST_LISTED = 10;
 const IGNORE_IT = "Add it to .gitignore.";
+const PROTECTED = "is changed, but the user has protected it here. Put it back. If the task needs it, ask the user.";
 const NESTED = "is a git repository, which hides its files. Delete its .git.";
 
 /** Rule 4: the commit holds nothing that must not be committed, and changes only what its author may. */
 export function isSound({ candidate, repo, after, diff, code }: CommitPair): RuleFinding {
-  const { mayChange, nested, dependencies, added } = candidate;
+  const { mayChange, nested, dependencies, added, protectedPaths = [] } = candidate;
   const { prefix } = repo;
   const protectedFiles = diff.filter((file) => {
     const path = posix.relative(`/${prefix}`, `/${file.path}`);
-    return isStatePath(path) && !(isSuitePath(path) && file.after);
+    return isStatePath(path) && !(isSuitePath(path) && (file.after || candidate.kind === "undo"));
   });
   const outOfScope = code.filter(
     ({ path }) => mayChange === "none" || (mayChange === "docs" && !isDocumentation(path)),
   );
+  const offLimits = code.filter(({ path }) => protectedPaths.some((own) => `${path}/`.startsWith(`${own}/`)));
   const scope = mayChange === "docs" ? "only documentation" : "no file";
   const flaws = [
     ...nested.map((path) => ({ path, problem: NESTED })),
     ...dependencies.map((path) => ({ path, problem: `is a dependency folder. ${IGNORE_IT}` })),
     ...findFlaws(diff, after.runner.workspace.secrets),
     ...protectedFiles.map(({ path }) => ({ path, problem: "is changed, but only lha and the user write it." })),
+    ...offLimits.map(({ path }) => ({ path, problem: PROTECTED })),
     ...outOfScope.map(({ path }) => ({ path, problem: `is changed, but you may change ${scope}.` })),
   ];
   if (diff.length > 0 && added.some(({ passes }) => passes))

@@ -15,6 +15,7 @@ import { readProjectAt } from "../repo/state.ts";
 import { commitState } from "../repo/transaction.ts";
 import { isPlanning, type Outcome } from "../session/job.ts";
 import type { Extension } from "../session/planning.ts";
+import { storePictures } from "./pictures.ts";
 import { commitMessage, recordOf, type SessionReport, withAdditions } from "./records.ts";
 import type { Ground, JudgedWork } from "./work.ts";
 
@@ -36,7 +37,8 @@ export async function commitProject(
   const words = wordsOf(session);
   const configText = firstConfig(files, basename(dir), setup);
   const config = parseConfig(configText);
-  const [plan, records] = [addFeatures(undefined, added), readRecords(files)];
+  const pictures = await storePictures(repository, session.job, added);
+  const [plan, records] = [addFeatures(undefined, pictures.features), readRecords(files)];
   const project = { dir, files, name: config.name ?? basename(dir), config, plan, records, checks: new Set([]) };
   const summary = `Planned ${plural(added.length, "feature")} and set up the project for: ${words}`;
   const size = await measureSize(repository, candidate.commit);
@@ -48,7 +50,7 @@ export async function commitProject(
   const commit = await buildCommit(repository, {
     parent: tip,
     code: candidate.commit,
-    changes: { [FILES.spec]: spec, [FILES.config]: configText, ...stateChanges(project, record) },
+    changes: { [FILES.spec]: spec, [FILES.config]: configText, ...pictures.files, ...stateChanges(project, record) },
     message: commitMessage(session, session.job.title, summary),
     session: session.id,
   });
@@ -70,16 +72,21 @@ export async function landExtension(
   session: SessionReport,
 ): Promise<Outcome> {
   const words = wordsOf(session);
+  const pictures = await storePictures(repository, session.job, extension.added);
   let lines: string[] = [];
   const commit = await commitState(repository, async (tip) => {
     const project = await readProjectAt(repository, tip);
-    const { plan, ids } = withAdditions(project.plan, extension.added);
+    const { plan, ids } = withAdditions(project.plan, pictures.features);
     lines = extension.added.map(({ description }, index) => `  ${ids[index]}  ${oneLine(description, 110)}`);
     const summary = `Planned ${plural(ids.length, "feature")} for: ${words}`;
     const record = recordOf(session, project.records, { outcome: "done", summary, added: ids });
     const { file, text } = readSpec(project.dir, project.files) ?? { file: FILES.spec, text: "" };
     const spec = `${text}\n\n# Added later\n\n${words}\n\n${extension.spec}\n`;
-    const changes = { [file]: text ? spec : spec.trimStart(), ...stateChanges(project, record, { plan }) };
+    const changes = {
+      [file]: text ? spec : spec.trimStart(),
+      ...pictures.files,
+      ...stateChanges(project, record, { plan }),
+    };
     return { changes, message: commitMessage(session, session.job.title, summary), session: session.id };
   });
   return { kind: "done", message: [`Added ${plural(lines.length, "feature")}:`, ...lines].join("\n"), commit };

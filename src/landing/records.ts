@@ -53,6 +53,8 @@ export function recordOf(session: SessionReport, records: SessionRecord[], field
     summary: clip(safe.summary ?? "", 2000),
     lessons: safe.lessons?.slice(0, 10).map((lesson) => clip(lesson, 1000)),
     reflection: safe.reflection && clip(safe.reflection, 2500),
+    objection: safe.objection && { ...safe.objection, detail: clip(safe.objection.detail, 1500) },
+    check: safe.check?.slice(0, 60).map((step) => clip(step, 300)),
     question: safe.question && clip(safe.question, 2000),
     verdict: safe.verdict && { ...safe.verdict, reason: clip(safe.verdict.reason, 2000) },
   });
@@ -98,11 +100,12 @@ export function withAdditions(plan: Plan, added: Addition[]): ExtendedPlan {
     ...plan.features.map(({ id }) => [id, id] as const),
     ...added.map(({ id }, index) => [id, ids[index] as string] as const),
   ]);
-  const features = added.map(({ category, description, steps, depends_on }, index) => ({
+  const features = added.map(({ category, description, steps, depends_on, images }, index) => ({
     id: ids[index] as string,
     category,
     description,
     steps,
+    images,
     depends_on: depends_on?.flatMap((id) => finalIds.get(id) ?? []),
   }));
   const checks = added.flatMap(({ check }, index) =>

@@ -1,4 +1,3 @@
-import { posix } from "node:path";
 import type { Candidate } from "../gate/candidate.ts";
 import type { Submission } from "../gate/gate.ts";
 import {
@@ -12,7 +11,7 @@ import {
 import { isSuitePath, STATE_PATHS, SUITE_PATHS } from "../project/layout.ts";
 import type { Repository } from "../repo/repository.ts";
 import { fingerprint, readFilesAt } from "../repo/state.ts";
-import { listChanges } from "../repo/trees.ts";
+import { inProject, listChanges } from "../repo/trees.ts";
 import { isStackable } from "../session/job.ts";
 import type { Offer } from "../session/session.ts";
 import type { Emit } from "../trace/events.ts";
@@ -93,26 +92,26 @@ async function rebase(
   checkout: Checkout,
 ): Promise<Candidate | string> {
   const { base, commit, kind } = candidate;
-  const inProject = (path: string): string => posix.relative(`/${repository.prefix}`, `/${path}`);
+  const local = (path: string): string => inProject(repository, path);
   const [ours, theirs, suite] = await Promise.all([
     listChanges(repository, base, commit),
     tip ? listChanges(repository, base, tip) : [],
     readFilesAt(repository, commit, SUITE_PATHS),
   ]);
   // Merged line by line, two versions of a check would give one that nobody wrote.
-  const proposed = ours.filter(({ path }) => isSuitePath(inProject(path)));
+  const proposed = ours.filter(({ path }) => isSuitePath(local(path)));
   const clashes = proposed.filter((own) =>
     theirs.some(({ path, after }) => path === own.path && after?.id !== own.after?.id),
   );
   if (clashes.length > 0)
-    return `Your proposals would replace newer versions of: ${clashes.map(({ path }) => inProject(path)).join(", ")}`;
+    return `Your proposals would replace newer versions of: ${clashes.map(({ path }) => local(path)).join(", ")}`;
 
   await checkout.reset(tip, repository);
   const marked = ours.length > 0 ? await checkout.apply(commit, repository) : [];
   // A new project gives way to any file that the user has committed meanwhile.
   if (marked.length > 0 && kind !== "init")
     return `These files have merge conflicts, marked with <<<<<<<: ${marked.join(", ")}`;
-  const texts = [...suite].filter(([path]) => proposed.some((own) => inProject(own.path) === path));
-  const snapshot = await checkout.snapshot(tip, [...STATE_PATHS, ...marked.map(inProject)], Object.fromEntries(texts));
+  const texts = [...suite].filter(([path]) => proposed.some((own) => local(own.path) === path));
+  const snapshot = await checkout.snapshot(tip, [...STATE_PATHS, ...marked.map(local)], Object.fromEntries(texts));
   return { ...candidate, base: tip, commit: snapshot.commit };
 }

@@ -27,6 +27,7 @@ export async function landUnfinished(
   result: Exclude<WorkResult, Offer>,
   session: SessionReport,
   code: UnfinishedCode,
+  evidence: Pick<RecordFields, "objection" | "check"> = {},
 ): Promise<Outcome> {
   const name = nameOf(session);
   const branch = await keepCode(repository, session, code);
@@ -38,7 +39,7 @@ export async function landUnfinished(
     return { kind: "asked", message: `${name} waits for your answer: ${oneLine(question, 1000)}`, commit };
   }
   const { reason, reflection = reason } = result;
-  const fields = { outcome: "failed" as const, summary: reason, reflection, branch };
+  const fields = { outcome: "failed" as const, summary: reason, reflection, branch, ...evidence };
   const commit = await landRecord(repository, session, `Record a failed attempt at ${name}`, () => fields);
   const kept = branch ? ` Its code is on ${branch}.` : "";
   return { kind: "failed", message: `The attempt at ${name} failed. ${oneLine(reason, 400)}${kept}`, commit };
@@ -94,7 +95,7 @@ async function landSplit(
     added = nextIds(plan, parts.length);
     const features = parts.map((part, index) => {
       const depends_on = index === 0 ? whole.depends_on : added.slice(index - 1, index);
-      return { id: added[index] as string, category: whole.category, ...part, depends_on };
+      return { id: added[index] as string, category: whole.category, images: whole.images, ...part, depends_on };
     });
     const split = addDependencies(addFeatures(plan, features, id), id, added);
     return { outcome: "split", summary: `Split into ${added.join(", ")}.`, added, branch, plan: split };

@@ -15,7 +15,7 @@ import { buildCommit } from "../repo/commits.ts";
 import { dropBranch, keepBranch } from "../repo/refs.ts";
 import type { Repository } from "../repo/repository.ts";
 import { readFilesAt } from "../repo/state.ts";
-import { featureOf, type Job, type Outcome, waitingBranchOf } from "../session/job.ts";
+import { approvedCommitOf, featureOf, type Job, type Outcome, waitingBranchOf } from "../session/job.ts";
 import {
   commitMessage,
   type ExtendedPlan,
@@ -71,7 +71,8 @@ export async function commitWork(
     const outcome = await park(repository, work, ground, edited);
     return outcome && [outcome];
   };
-  if (only?.session.job.review && (only.verdict.base !== only.verdict.candidate || only.candidate.kind === "feature"))
+  const needsReview = only?.session.job.review && !approvedCommitOf(only.session.job);
+  if (needsReview && (only.verdict.base !== only.verdict.candidate || only.candidate.kind === "feature"))
     return wait(only, []);
 
   const landings = await buildLandings(repository, works, ground);

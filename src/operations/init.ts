@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, rmSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { Exit, LhaError } from "../platform/errors.ts";
 import { readUserText } from "../platform/files.ts";
 import { maskSecrets } from "../platform/secrets.ts";
@@ -9,7 +9,7 @@ import { FILES } from "../project/layout.ts";
 import { MAX_FEATURES } from "../project/plan/rules.ts";
 import { findProject, readProject, tryFindProject } from "../project/project.ts";
 import { readRecords } from "../project/records.ts";
-import { MAX_SPEC_BYTES } from "../project/spec.ts";
+import { MAX_SPEC_BYTES, readSpec } from "../project/spec.ts";
 import { assertBudget, findUnfinished } from "../project/spending.ts";
 import { statusOf } from "../project/state.ts";
 import { commitExistingFiles, withBranch } from "../repo/transaction.ts";
@@ -18,11 +18,19 @@ import { eventsOf, listTraces } from "../trace/read.ts";
 import { findInterrupted, hasBegunInit } from "./interrupted.ts";
 import { assertPriced } from "./open-session.ts";
 import type { InitOptions, RunOptions, SessionsResult, WithEnv } from "./options.ts";
+import { gatherPictures, type PictureFile, stashPictures } from "./pictures.ts";
 import { runJob } from "./run-job.ts";
 import { type Runtime, withRuntime } from "./runtime.ts";
 import { warnOfUncommitted } from "./schedule.ts";
+import { runUnattended } from "./unattended.ts";
 
-type UserRequest = PlanningJob["request"];
+interface UserRequest {
+  text: string;
+  pictures: PictureFile[];
+  /** Of the linked pictures that cannot be used. */
+  warnings: string[];
+}
+
 type Afterwards = (runtime: Runtime) => Promise<Omit<SessionsResult, "outcomes">>;
 
 /** Turns a request into a project. With no request, resumes an interrupted `init`. */
@@ -53,11 +61,21 @@ export async function withProject(
   const project = readProject(findProject(options.dir));
   const { queue, finalRound } = statusOf(project);
   const needs = { dir: project.dir, role: queue.length > 0 ? "coder" : finalRound };
-  return withRuntime(options, needs, async (runtime) => ({ ...(await work(runtime)), outcomes: runtime.outcomes }));
+  return runUnattended(options, needs, async (runtime) => {
+    const pulls = await preparePulls(runtime);
+    await pulls?.syncPulls(runtime);
+    return { ...(await work(runtime)), outcomes: runtime.outcomes };
+  });
 }
 
-/** The user's words: the prompt, the file, or both. */
-export function readRequest({ dir, prompt, spec, features }: InitOptions): UserRequest | undefined {
+async function preparePulls(runtime: Runtime): Promise<typeof import("./pull-requests.ts") | undefined> {
+  const pulls = runtime.options.pr ? await import("./pull-requests.ts") : undefined;
+  await pulls?.assertPullsPossible(runtime);
+  return pulls;
+}
+
+/** The user's words, from the prompt, the file or both, and their pictures. */
+export function readRequest({ dir, prompt, spec, features, images = [] }: InitOptions): UserRequest | undefined {
   if (features !== undefined && features > MAX_FEATURES) {
     throw new LhaError(`--features ${features} is over the limit of ${MAX_FEATURES}`, "Ask for fewer.");
   }
@@ -65,7 +83,16 @@ export function readRequest({ dir, prompt, spec, features }: InitOptions): UserR
   if (text === undefined) throw new LhaError(`--spec ${spec}: no such file`, "Correct its name.");
   if (spec !== undefined && !text.trim()) throw new LhaError(`${spec} is empty`, "Describe in it what you want built.");
   const words = [prompt, text].filter((part) => part?.trim()).join("\n\n");
-  return words ? { text: words, features } : undefined;
+  if (!words && images.length > 0)
+    throw new LhaError("--image needs words to go with it", 'Add a prompt, such as "build what this shows".');
+  if (!words) return undefined;
+  const texts = [
+    { text: prompt ?? "", folder: dir },
+    { text, folder: spec === undefined ? dir : dirname(resolve(dir, spec)) },
+    // A new project keeps the specification that its folder has already.
+    { text: (!tryFindProject(dir) && readSpec(dir)?.text) || "", folder: dir },
+  ];
+  return { text: words, ...gatherPictures(dir, images, texts) };
 }
 
 /** If the set-up turns out to be wrong before anything is paid for, the folder is left as it was. */
@@ -82,8 +109,9 @@ async function initThen(
   mkdirSync(dir, { recursive: true });
   const ours = [".git", ".lha"].map((name) => join(dir, name)).filter((path) => !existsSync(path));
   try {
-    return await withRuntime(options, { dir, role: "initializer", create: true }, async (runtime) => {
+    return await runUnattended(options, { dir, role: "initializer", create: true }, async (runtime) => {
       const { outcomes, settings, browser } = runtime;
+      await preparePulls(runtime);
       if (settings.browser) await browser.ready();
       if (work) assertPriced(runtime, dir, "coder");
       if (runtime.report(await initProject(runtime, request)).kind !== "done")
@@ -130,17 +158,22 @@ async function startPlanning(
   const text = maskSecrets(asked?.text, settings.secrets) ?? begun?.text;
   if (text === undefined) throw noPrompt();
   const { features } = options;
-  if (open && text === begun?.text && (features ?? begun.features) === begun.features) return runJob(runtime, open);
+  for (const message of asked?.warnings ?? []) runtime.notify({ type: "warning", message });
+  const tip = (): Promise<string | undefined> => withBranch(repository, async (tip) => tip);
+  const images = asked ? await stashPictures(repository, await tip(), asked.pictures) : (begun?.images ?? []);
+  const hasSamePictures =
+    images.map(({ blob }) => blob).join() === (begun?.images ?? []).map(({ blob }) => blob).join();
+  if (open && text === begun?.text && hasSamePictures && (features ?? begun.features) === begun.features)
+    return runJob(runtime, open);
   if (open) await runJob(runtime, open, "A new request took this session's place.");
 
-  const base = await withBranch(repository, async (tip) => tip);
+  const base = await tip();
   spending.countRecords(readRecords(repository.dir));
   assertBudget(spending.total(), runtime.limits(readConfig(repository.dir)));
   const [role, slot] = kind === "init" ? ["initializer", 1] : ["extender", 0];
   const title = `Plan: ${oneLine(text, 200)}`;
-  return runJob(runtime, {
-    job: { kind, title, role, slot, branch: repository.branch, base, demoted: [], request: { text, features } },
-  });
+  const request = { text, features, images: images.length > 0 ? images : undefined };
+  return runJob(runtime, { job: { kind, title, role, slot, branch: repository.branch, base, demoted: [], request } });
 }
 
 /** Refuses a folder in which `init` would write over a plan, or over a file of the user's. */

@@ -3,6 +3,7 @@ import type { Suite } from "../checks/suite.ts";
 import { type Build, buildOf, type Runner } from "../gate/builds.ts";
 import { judge, type Submission } from "../gate/gate.ts";
 import { failsBefore, passesAlone } from "../gate/own-check.ts";
+import type { Review } from "../gate/review.ts";
 import { asJudged, type Criteria, criteriaOf, imageOf, RULES, type RuleResult, type Verdict } from "../gate/verdict.ts";
 import type { SessionReport } from "../landing/records.ts";
 import type { UnfinishedCode } from "../landing/unfinished.ts";
@@ -90,10 +91,12 @@ export class OpenSession {
 
   /** Runs the gate off the session's clock. Unless it is `quiet`, each rule's result goes into the trace. */
   async judge(submission: Submission, call = "landing", { quiet = false } = {}): Promise<Verdict> {
-    const review = reviewer(this.job, call, this.session);
+    // Made on first need: work that a person has approved lands with no key.
+    const review: Review = (evidence) => reviewer(this.job, call, this.session)(evidence);
     const runner = await this.runner(submission.criteria.config);
+    const candidate = { ...submission.candidate, protectedPaths: this.#runtime.settings.protectedPaths };
     const run = (onRule?: (result: RuleResult) => void): Promise<Verdict> =>
-      this.meter.offTheClock(() => judge(submission, runner, review, onRule));
+      this.meter.offTheClock(() => judge({ ...submission, candidate }, runner, review, onRule));
     const verdict = await (quiet ? run() : this.traced(run));
     if (verdict.complete) this.#runtime.verified.add(verdict.candidate);
     const { feature } = submission.candidate;

@@ -31,6 +31,8 @@ export interface InitOptions extends SessionOptions {
   spec?: string;
   /** How many features to plan. */
   features?: number;
+  /** PNG or JPEG files that show what is wanted, relative to `dir`. */
+  images?: string[];
 }
 
 export interface CodeOptions extends SessionOptions {
@@ -40,9 +42,11 @@ export interface CodeOptions extends SessionOptions {
   keepGoing?: boolean;
   /** Puts verified work on a branch for a person to merge. */
   review?: boolean;
+  /** Also pushes that branch, and opens a pull request on GitHub. */
+  pr?: boolean;
 }
 
-export interface RunOptions extends InitOptions, Pick<CodeOptions, "review"> {
+export interface RunOptions extends InitOptions, Pick<CodeOptions, "review" | "pr"> {
   /** `init` does not count. */
   maxSessions?: number;
   maxMinutes?: number;

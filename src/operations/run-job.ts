@@ -1,3 +1,4 @@
+import { describeStep } from "../checks/describe.ts";
 import { makeCandidate } from "../gate/candidate.ts";
 import { criteriaOf, imageOf } from "../gate/verdict.ts";
 import { landExtension } from "../landing/plans.ts";
@@ -6,6 +7,7 @@ import { offerWaiting } from "../landing/waiting.ts";
 import { isDiskFull, LhaError, messageOf } from "../platform/errors.ts";
 import { readConfig } from "../project/config.ts";
 import { readProject } from "../project/project.ts";
+import type { SessionRecord } from "../project/records.ts";
 import { statusOf } from "../project/state.ts";
 import { BranchGone } from "../repo/branch.ts";
 import { headRef, type Repository } from "../repo/repository.ts";
@@ -13,20 +15,46 @@ import { readFilesAt } from "../repo/state.ts";
 import { withBranch } from "../repo/transaction.ts";
 import { isOvertaken } from "../scheduler/next-job.ts";
 import { countRejection, crashesInARow } from "../session/checkpoints.ts";
-import { featureOf, isPlanning, type Job, type Outcome, type WorkJob } from "../session/job.ts";
+import { approvedCommitOf, featureOf, isPlanning, type Job, type Outcome, type WorkJob } from "../session/job.ts";
 import { plan } from "../session/planning.ts";
 import { offerOf } from "../session/session.ts";
 import { work } from "../session/work.ts";
 import { handBack } from "../session/workspace.ts";
+import { proposedCheckOf } from "../tools/session/draft.ts";
 import { pruneTraces } from "../trace/prune.ts";
 import { newSessionId } from "../trace/trace.ts";
 import { repositoryOf } from "./interrupted.ts";
 import { assertPriced, OpenSession } from "./open-session.ts";
 import type { Runtime } from "./runtime.ts";
+import { readTip } from "./schedule.ts";
 import type { Seat } from "./seats.ts";
 import { landInTurn } from "./ticket.ts";
 
 const MOST_CRASHES = 5;
+
+/** `runJob`, and then its outcome is reported. With `--pr`, given now or when it began, GitHub hears of it first. */
+export async function completeJob(runtime: Runtime, session: Parameters<typeof runJob>[1]): Promise<Outcome> {
+  if (!session.job.pr && !runtime.options.pr) return runtime.report(await runJob(runtime, session));
+  const { assertPullsPossible, syncPulls } = await import("./pull-requests.ts");
+  const { settings, notify } = runtime;
+  const context = { repository: repositoryOf(runtime.repository, session.job), settings, notify };
+  if (!runtime.options.pr) await assertPullsPossible(context);
+  const id = session.id ?? newSessionId();
+  let outcome = await runJob(runtime, { ...session, id }).catch(async (error: unknown) => {
+    await syncPulls(context).catch((fault: unknown) => {
+      notify({ type: "warning", message: `The spend so far is not pushed yet: ${messageOf(fault)}` });
+    });
+    throw error;
+  });
+  try {
+    await syncPulls(context);
+    const { text, wait } = statusOf((await readTip(context)).project).needs.find(({ wait }) => wait?.id === id) ?? {};
+    if (text && wait?.pull) outcome = { ...outcome, message: text, url: wait.pull.url };
+    return outcome;
+  } finally {
+    runtime.report(outcome);
+  }
+}
 
 /**
  * Runs a job as a session: a new one, or the interrupted one that `id` names. What stops it early is thrown, once the
@@ -41,8 +69,9 @@ export async function runJob(
   const own = await stateOf(repository).catch(asGone);
   const files = own instanceof BranchGone ? await stateOf(checkedOut(repository)) : own;
   const config = readConfig(files);
-  if (files === own && !giveUp) assertPriced(runtime, files, job.role);
-  const reviewed = { ...job, review: job.review || runtime.options.review };
+  if (files === own && !giveUp && !approvedCommitOf(job)) assertPriced(runtime, files, job.role);
+  const pr = job.pr || runtime.options.pr;
+  const reviewed = { ...job, pr, review: job.review || runtime.options.review || pr };
   const open = new OpenSession(
     runtime,
     repository,
@@ -90,7 +119,8 @@ async function carryOut(runtime: Runtime, open: OpenSession): Promise<Outcome> {
   for (;;) {
     const result = await (isPlanning(job) ? plan(job, open.session) : work(job, open.session));
     if (result.kind === "extended") return landExtension(repository, result, open.report());
-    if (result.kind !== "offered") return landUnfinished(repository, result, open.report(), open.code);
+    if (result.kind !== "offered")
+      return landUnfinished(repository, result, open.report(), open.code, evidenceOf(open));
     const landing = await landInTurn(runtime, open, result);
     if (landing.kind !== "moved") return landing;
     open.files = await readFilesAt(repository, landing.tip);
@@ -102,7 +132,7 @@ async function carryOut(runtime: Runtime, open: OpenSession): Promise<Outcome> {
         reason: counted.text,
         reflection: `${counted.text}\n${landing.reason}`,
       };
-      return landUnfinished(repository, failed, open.report(), open.code);
+      return landUnfinished(repository, failed, open.report(), open.code, evidenceOf(open));
     }
     const reason = counted ? `${landing.reason}\n\n${counted.text}` : landing.reason;
     handBack(trace, { ...landing, reason }, landing.screenshots?.map(imageOf));
@@ -142,6 +172,16 @@ async function withoutModel(runtime: Runtime, open: OpenSession, job: WorkJob): 
   if (landing && landing.kind !== "moved") return landing;
   job.trouble = landing?.reason ?? verdict.rules.at(-1)?.detail;
   return undefined;
+}
+
+/** Why an attempt failed, for its record, since the trace stays on this machine. */
+function evidenceOf({ job, trace }: OpenSession): Pick<SessionRecord, "objection" | "check"> {
+  const last = trace.events.findLast(({ type }) => type === "gate_rule");
+  const feature = featureOf(job);
+  return {
+    objection: last?.type === "gate_rule" && !last.ok ? { rule: last.name, detail: last.detail } : undefined,
+    check: feature && proposedCheckOf(trace, feature.id)?.steps.map(describeStep),
+  };
 }
 
 /** Ends a session at no attempt's cost. Its spend is committed, and its code kept. */

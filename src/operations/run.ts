@@ -6,7 +6,7 @@ import { newSessionId } from "../trace/trace.ts";
 import { readRequest, withProject } from "./init.ts";
 import { findInterrupted } from "./interrupted.ts";
 import type { RunOptions, SessionsResult, WithEnv } from "./options.ts";
-import { runJob } from "./run-job.ts";
+import { completeJob } from "./run-job.ts";
 import type { Runtime } from "./runtime.ts";
 import { readTip, schedule, warnOfUncommitted } from "./schedule.ts";
 import { type Seat, Seats } from "./seats.ts";
@@ -16,7 +16,8 @@ import { describeOutlook, standingOf } from "./standing.ts";
 export async function run(options: WithEnv<RunOptions>): Promise<SessionsResult> {
   const { budget, parallel = 1 } = options;
   const request = readRequest(options);
-  return withProject(options, request, async (runtime) => {
+  const review = options.review || options.pr;
+  return withProject({ ...options, review }, request, async (runtime) => {
     const showOutlook = async (): Promise<void> =>
       runtime.notify({ type: "phase", name: describeOutlook((await readTip(runtime)).project, budget, parallel) });
     if (request && runtime.outcomes.length === 0) {
@@ -32,7 +33,7 @@ export async function run(options: WithEnv<RunOptions>): Promise<SessionsResult>
     }
     runtime.notify({ type: "phase", name: describeOutlook(project, budget, parallel) });
     await runSessions(runtime, options, showOutlook);
-    return standingOf(statusOf((await readTip(runtime)).project), options.review);
+    return standingOf(statusOf((await readTip(runtime)).project), review);
   });
 }
 
@@ -61,8 +62,7 @@ async function runSessions(
     const id = resumed?.id ?? newSessionId();
     started++;
     const work = (seat: Seat): Promise<unknown> =>
-      runJob(runtime, { job, id, seat })
-        .then((outcome) => runtime.report(outcome))
+      completeJob(runtime, { job, id, seat })
         .then(afterEach)
         .catch((fault: unknown) => {
           faults.push(fault);

@@ -88,7 +88,7 @@ export class Runtime {
 interface Needs {
   dir: string;
   /** The role that has work to do, if any, so that a missing key is found before anything is changed. */
-  role: string | undefined;
+  role?: string;
   lock?: string;
   /** Makes a repository if there is none. */
   create?: boolean;

@@ -10,16 +10,15 @@ const WITHHELD = "With --review, lha lands no waiting work. Read its branch and 
 
 /** How a command that ran out of work, or met a limit, leaves the project, and the exit code of `run` for that. */
 export function standingOf(status: Status, review = false): { exitCode: ExitCode; message: string } {
-  const { needsPerson, stopped, queue, complete, waiting, finalRound } = status;
+  const { needs, stopped, queue, complete, waiting, finalRound } = status;
   const isStuck = stopped !== undefined || (queue.length === 0 && !finalRound);
-  const exitCode =
-    complete && !finalRound && needsPerson.length === 0 ? Exit.done : isStuck ? Exit.needsPerson : Exit.failed;
+  const exitCode = complete && !finalRound && needs.length === 0 ? Exit.done : isStuck ? Exit.needsPerson : Exit.failed;
   const withheld = review && waiting.some(({ waits_for }) => waits_for === "edits");
   return { exitCode, message: describeStanding(status) + (withheld ? `\n${WITHHELD}` : "") };
 }
 
 function describeStanding(status: Status): string {
-  const { counts, features, spend, complete, needsPerson, queue, stopped, finalRound, outOfRounds } = status;
+  const { counts, features, spend, complete, needs, queue, stopped, finalRound, outOfRounds } = status;
   const flaky = flakesOf(status).map(({ feature }) => feature);
   const tally = `${counts.passing} of ${plural(features.length, "feature")} pass`;
   const due = queue[0]?.id ?? (finalRound && `the ${finalRound}'s round`);
@@ -29,7 +28,7 @@ function describeStanding(status: Status): string {
     `${isDone ? `Nothing is left to do: ${tally}` : `${tally} (${describeCounts(counts)})`}. Spent ${describeCost(spend)}.`,
     ...(flaky.length > 0 ? [`${plural(flaky.length, "flaky check")}: ${oneLine(flaky.join(", "))}`] : []),
     ...outOfRounds,
-    ...needsPerson,
+    ...needs.map(({ text }) => text),
     ...next,
   ].join("\n");
 }

@@ -1,23 +1,27 @@
 import { memoryWarning } from "../memory/health.ts";
 import type { Settings } from "../platform/settings.ts";
-import { readProject } from "../project/project.ts";
+import { type Project, readProject } from "../project/project.ts";
 import { settledIds, spendBySession } from "../project/spending.ts";
-import { statusOf } from "../project/state.ts";
+import { type Status, statusOf } from "../project/state.ts";
 import { categoriesOf, estimateRemaining, flakesOf, remarksOn } from "../project/summary.ts";
 
 const RECENT_SESSIONS = 5;
 
 /** What `status` tells of the state files, as plain data. Whatever is read for it must be in status-cache.ts's list. */
-export type StatusFacts = ReturnType<typeof readFacts>;
+export type StatusFacts = ReturnType<typeof factsOf>;
 
-export function readFacts(dir: string, settings: Settings) {
+export function readFacts(dir: string, settings: Settings): StatusFacts {
   const project = readProject(dir);
-  const { name, config, records } = project;
+  return factsOf(project, statusOf(project), settings);
+}
+
+export function factsOf(project: Project, status: Status, settings: Settings) {
+  const { dir, name, config, records } = project;
   const warning = memoryWarning(dir, settings, records);
-  const status = statusOf(project);
-  const { features, counts, sessions, complete, finalRound, stopped, needsPerson } = status;
+  const { features, counts, sessions, complete, finalRound, stopped, needs } = status;
   return {
-    ...{ name, limits: config.limits, counts, sessions, complete, finalRound, stopped, needsPerson },
+    ...{ name, limits: config.limits, counts, sessions, complete, finalRound, stopped },
+    needsPerson: needs.map(({ text }) => text),
     flakes: flakesOf(status),
     categories: categoriesOf(features),
     estimate: estimateRemaining(project, status),

@@ -1,4 +1,5 @@
 import { readSettings, type Settings } from "../platform/settings.ts";
+import { type Halt, readHalt } from "../project/last-run.ts";
 import { findProject } from "../project/project.ts";
 import { findUnsettled, Spending, type UnfinishedSession } from "../project/spending.ts";
 import type { Spend } from "../trace/spend.ts";
@@ -12,20 +13,27 @@ export interface StatusReport extends StatusFacts {
   /** The part of all input tokens that came from the prompt cache, from 0 to 1. */
   cacheShare: number | undefined;
   unfinished: UnfinishedSession[];
+  /** What `lha code` would work on. */
   next: StatusFacts["queue"][number] | undefined;
+  /** The same, but for what is being worked on at this moment. */
+  upNext: StatusFacts["queue"][number] | undefined;
+  halt: Halt | undefined;
 }
 
 export function readStatus(options: WithEnv<ProjectOptions>): StatusReport {
   return readStatusWith(options, readFacts);
 }
 
-/** Wherever the facts come from, the traces and locks of unfinished sessions are read afresh. */
 export function readStatusWith(
   options: WithEnv<ProjectOptions>,
   factsOf: (dir: string, settings: Settings) => StatusFacts,
 ): StatusReport {
   const dir = findProject(options.dir);
-  const facts = factsOf(dir, readSettings(options.env, dir));
+  return withUnfinished(dir, factsOf(dir, readSettings(options.env, dir)));
+}
+
+/** Wherever the facts come from, the traces and locks of unfinished sessions are read afresh. */
+export function withUnfinished(dir: string, facts: StatusFacts): StatusReport {
   const unfinished = findUnsettled(dir, facts.settled);
   const spending = new Spending();
   for (const { id, spend } of [...facts.spendBySession, ...unfinished]) spending.count(id, spend);
@@ -33,12 +41,17 @@ export function readStatusWith(
   const input = spend.usage.input + spend.usage.cache_read + spend.usage.cache_write;
   // `lha code` resumes an interrupted session before it picks anything.
   const next = facts.queue.find(({ id }) => unfinished.some(({ feature }) => feature === id)) ?? facts.queue[0];
+  const isFree = ({ id }: { id: string }): boolean =>
+    !unfinished.some(({ feature, running }) => running && feature === id);
+  const upNext = next && isFree(next) ? next : facts.queue.find(isFree);
   return {
     ...facts,
     spend,
     cacheShare: input > 0 ? spend.usage.cache_read / input : undefined,
     unfinished,
     next: facts.stopped ? undefined : next,
+    upNext: facts.stopped ? undefined : upNext,
+    halt: readHalt(dir),
   };
 }
 
@@ -57,6 +70,7 @@ export function statusJson(report: StatusReport) {
     complete: report.complete,
     at_end: report.finalRound ?? null,
     stopped: report.stopped ?? null,
+    halted: report.halt?.cause ?? null,
     flaky: report.flakes.map(({ feature }) => feature),
     needs_person: report.needsPerson,
     warnings: report.warnings,

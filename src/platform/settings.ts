@@ -23,6 +23,12 @@ export interface Settings {
   sandbox: "auto" | "off";
   /** `MILVUS_ADDRESS` and `MILVUS_TOKEN`; without them lha runs Milvus Lite. */
   milvus?: { address: string; token?: string };
+  /** `GITHUB_TOKEN`, `GITHUB_API_URL` and `GITHUB_REPOSITORY`, for `--pr`. */
+  github: { token?: string; apiUrl?: string; repository?: string };
+  /** `LHA_NOTIFY_URL`: where alerts go, over the config's `notify`. */
+  notifyUrl?: string;
+  /** `LHA_PROTECT`: files and folders, from the root of the repository, that no session may change. */
+  protectedPaths: string[];
   dirs: UserDirs;
   /** The inherited environment without lha's own keys: what git, pip and downloads run with. */
   env: Env;
@@ -43,7 +49,7 @@ export interface UserDirs {
 }
 
 const OWN_KEYS = /^(ANTHROPIC_|MILVUS_TOKEN$)/;
-const SECRET_NAME = /(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$/i;
+const SECRET_NAME = /(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|^LHA_NOTIFY_URL)$/i;
 const SHORTEST_SECRET = 8;
 /** dotenv would cut a password at its `#`, or turn its `\n` into a line feed, and it would then go unmasked. */
 const LITERAL = /%|(?<=[^\s"'`])#|\\(?=[nr])/g;
@@ -54,7 +60,9 @@ export function readSettings(env: Env, projectDir: string): Settings {
   const api = Object.fromEntries(PROVIDERS.map((name) => [name, accessTo(name, env, file)])) as Settings["api"];
   const address = pick("MILVUS_ADDRESS");
   // A project's file may name an address, but then only that file's token goes there.
-  const token = (env.MILVUS_ADDRESS ? pick("MILVUS_TOKEN") : file.MILVUS_TOKEN) || undefined;
+  const keyFor = (address: string, key: string): string | undefined =>
+    (env[address] || !file[address] ? pick(key) : file[key]) || undefined;
+  const token = keyFor("MILVUS_ADDRESS", "MILVUS_TOKEN");
   const credentials = (providers: readonly Provider[], source: Env): string[] =>
     providers.flatMap((name) => credentialsIn(name, source)).filter(({ length }) => length >= SHORTEST_SECRET);
   const secrets = [env, file].flatMap((source) => [...secretsIn(source), ...credentials(PROVIDERS, source)]);
@@ -66,6 +74,13 @@ export function readSettings(env: Env, projectDir: string): Settings {
     browser: pick("LHA_BROWSER"),
     sandbox: sandboxMode(pick("LHA_SANDBOX")),
     milvus: address ? { address, token } : undefined,
+    github: {
+      token: keyFor("GITHUB_API_URL", "GITHUB_TOKEN"),
+      apiUrl: pick("GITHUB_API_URL"),
+      repository: pick("GITHUB_REPOSITORY"),
+    },
+    notifyUrl: pick("LHA_NOTIFY_URL"),
+    protectedPaths: (pick("LHA_PROTECT")?.split(":") ?? []).map((path) => path.replace(/^\.?\/|\/+$/g, "")),
     dirs: userDirs(env),
     env: Object.fromEntries(Object.entries(env).filter(([name]) => !OWN_KEYS.test(name))),
     secrets: [...new Set(secrets)],

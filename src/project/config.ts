@@ -189,6 +189,8 @@ const configSchema = z.strictObject({
     )
     .default([]),
   memory: memoryConfigSchema.prefault({}),
+  /** Gets a JSON POST when a run finishes, needs a person or stops. `LHA_NOTIFY_URL` overrides it. */
+  notify: z.url({ protocol: /^https?$/, error: 'expected an address such as "https://example.com/hook"' }).optional(),
   /** Old traces and screenshots are deleted beyond this size. */
   traces_mb: amount.default(500),
 });

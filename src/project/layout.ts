@@ -15,8 +15,10 @@ export const FILES = {
   checks: ".lha/checks",
   flows: ".lha/flows",
   roles: ".lha/roles",
+  images: ".lha/images",
   records: ".lha/sessions",
   local: ".lha/local",
+  lastRun: ".lha/local/last-run.json",
   traces: ".lha/local/traces",
   /** Held by the one lha that runs sessions. */
   lock: ".lha/local/lock",
@@ -39,7 +41,7 @@ export function isSuitePath(path: string): boolean {
 }
 
 /** New contents by path, relative to the project's folder. `null` deletes the file. */
-export type FileChanges = Record<string, string | null>;
+export type FileChanges = Record<string, string | Buffer | null>;
 
 export function checkPath(id: string): string {
   return `${FILES.checks}/${fileNameOf(id)}`;

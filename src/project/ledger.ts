@@ -1,6 +1,9 @@
 import type { Config } from "./config.ts";
 import type { Flake, SessionRecord } from "./records.ts";
 
+/** The record that left something waiting, with its pull request, and the commit of it that a person has approved. */
+export type Wait = SessionRecord & { approved?: string };
+
 /** What the records say of one feature, whatever the plan now says. */
 export interface Account {
   history: SessionRecord[];
@@ -8,7 +11,7 @@ export interface Account {
   /** The failed attempts in a row that were made on the same task. */
   failures: SessionRecord[];
   /** The last word on whether it works: the record that passed it, or why it is not taken to. */
-  verdict?: SessionRecord | "failed" | "demoted";
+  verdict?: SessionRecord | "failed" | "demoted" | "withdrawn";
   /** Found broken since it last passed. */
   demoted: boolean;
   /** Found flaky since it last passed. */
@@ -16,7 +19,7 @@ export interface Account {
   /** The sessions that set out to steady its check, since the last retry. */
   steadyings: number;
   /** The record that left it waiting for a merge or an answer. */
-  wait?: SessionRecord;
+  wait?: Wait;
   skipped: boolean;
   depth: number;
 }
@@ -28,13 +31,17 @@ export interface Ledger {
   /** The failed repairs of the app's start since the last success or retry. */
   failedStarts: number;
   /** By branch: verified work that belongs to no feature, such as a specialist's, and has not landed. */
-  otherWaiting: Map<string | undefined, SessionRecord>;
+  otherWaiting: Map<string | undefined, Wait>;
 }
 
 /** Replays the project's history. */
 export function ledgerOf(records: readonly SessionRecord[], limits: Config["limits"]): Ledger {
   const ledger: Ledger = { accounts: new Map(), blockedInARow: new Set(), failedStarts: 0, otherWaiting: new Map() };
   for (const record of records) {
+    if (record.outcome === "opened" || record.outcome === "approved") {
+      annotateWait(record, ledger);
+      continue;
+    }
     for (const { feature } of record.demoted ?? []) {
       Object.assign(accountIn(ledger, feature), { demoted: true, verdict: "demoted" });
     }
@@ -68,11 +75,25 @@ export function isSameTask(failure: SessionRecord, now: Pick<SessionRecord, "wor
   return !reworded && !(failure.claimed === false && now.claimed === true);
 }
 
+function annotateWait(record: SessionRecord, ledger: Ledger): void {
+  const { feature, branch, pull, commit } = record;
+  const account = feature === undefined ? undefined : accountIn(ledger, feature);
+  account?.history.push(record);
+  const wait = account ? account.wait : ledger.otherWaiting.get(branch);
+  if (!wait || wait.branch !== branch) return;
+  const annotated = { ...wait, ...(pull ? { pull } : { approved: commit }) };
+  if (account) account.wait = annotated;
+  else ledger.otherWaiting.set(branch, annotated);
+}
+
 function enter(record: SessionRecord, account: Account, ledger: Ledger): void {
   account.history.push(record);
   if (record.outcome === "interrupted" || record.kind === "specialist" || record.kind === "startup") return;
   // Only a question ends with an answer: verified work on a branch goes on waiting.
   if (record.outcome === "answered" && account.wait?.outcome !== "asked") return;
+  // A merge is recorded on the branch, and so comes before whatever was decided about that branch in the meantime.
+  const isMerged = typeof account.verdict === "object" && record.branch && account.verdict.branch === record.branch;
+  if (isMerged && record.kind === "decision" && record.outcome !== "passed") return;
   // The landing of waiting work is a decision, and ends the job that left it waiting.
   const steadies = record.kind === "decision" ? (record.steadies ?? account.wait?.steadies) : record.steadies;
   // Every ending counts, a pass too, so that a check that stays flaky cannot use up the budget. A question waits.
@@ -93,7 +114,12 @@ function enter(record: SessionRecord, account: Account, ledger: Ledger): void {
       account.demoted = false;
       for (const id of record.added ?? []) accountIn(ledger, id).depth = account.depth + 1;
       break;
+    case "undone":
+    case "changed":
+      Object.assign(account, { verdict: "withdrawn", failures: [], demoted: false, flaky: undefined, skipped: false });
+      break;
     case "retried":
+    case "rejected":
       Object.assign(account, { failures: [], steadyings: 0, skipped: false });
       break;
     case "skipped":

@@ -19,7 +19,7 @@ export function renderProgress(project: Project): string {
     `# Progress of ${asText(project.name, 80)}\n`,
     "lha rewrites this file from the records in `.lha/sessions/`. To steer the work, use `lha note`.\n",
     `${headline(status)}\n`,
-    ...section("Needs a person", status.needsPerson, 15, (need) => asText(need, 1300)),
+    ...section("Needs a person", status.needs, 15, ({ text }) => asText(text, 1300)),
     ...section("Flaky checks", flakesOf(status), 10, describeFlake),
     ...section("Next", status.stopped ? [] : status.queue, 10, describeNext),
     ...section("Passing, by category", categories, 15, (line) => line),
@@ -56,6 +56,7 @@ function describeRecord(record: SessionRecord): string {
   const details = Object.entries({
     "What went wrong": record.reflection,
     "Its code is on": record.branch,
+    "Pull request": record.pull?.url,
     "Found broken": record.demoted?.map(({ feature }) => feature).join(", "),
     Amended: record.amendments?.map(({ target, reason }) => `${target} (${reason})`).join(", "),
   }).flatMap(([label, text]) => (text ? `\n  - ${label}: ${asText(text, 400)}` : []));

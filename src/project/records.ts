@@ -3,7 +3,9 @@ import { z } from "zod";
 import { parseVersioned } from "../platform/json.ts";
 import { FILES, idOfFile, listProjectFolder, type ProjectFiles, readProjectText } from "./layout.ts";
 
-const RECORD_FORMAT = 1;
+const RECORD_FORMAT = 2;
+/** Only these need format 2, so that an earlier lha goes on reading a project that has none of them. */
+const SINCE_FORMAT_2: readonly string[] = ["opened", "approved", "rejected", "undone", "changed"];
 
 const count = z.number().nonnegative().default(0);
 
@@ -39,9 +41,13 @@ const sizeSchema = z.object({
 });
 export type Size = z.infer<typeof sizeSchema>;
 
+/** A pull request on GitHub. It keeps its `branch` when later work takes the place of the first. */
+const pullSchema = z.object({ number: z.int(), url: z.string(), branch: z.string() });
+export type Pull = z.infer<typeof pullSchema>;
+
 /** What one session did, or what a person decided. Every count and state in a project is derived from these. */
 export const recordSchema = z.looseObject({
-  format: z.literal(RECORD_FORMAT),
+  format: z.literal([1, RECORD_FORMAT]),
   id: z.string(),
   /** The place in the project's history. Clocks differ between machines; this does not. */
   seq: z.number(),
@@ -66,6 +72,11 @@ export const recordSchema = z.looseObject({
     "answered", // `summary` holds a person's answer.
     "retried", // Clears the failures of `feature` (of all, without one), a skip, a wait and a stopped project.
     "skipped",
+    "opened", // The work on `branch` is in the pull request `pull`.
+    "approved", // The work on `branch` may land, as it is at `commit`.
+    "rejected", // The work on `branch` is to be done again. `summary` says why.
+    "undone", // The feature's code is reverted and its check dropped. `summary` says why.
+    "changed", // `summary` is what a person wants changed in a feature that was passing.
   ]),
   started: z.string(),
   ended: z.string(),
@@ -79,11 +90,22 @@ export const recordSchema = z.looseObject({
   lessons: z.array(z.string()).default([]),
   /** Of a failed attempt: what went wrong, and what to do differently. */
   reflection: z.string().optional(),
+  /** Of a failed attempt: the gate's last objection, and in plain words the check that the session had written. */
+  objection: z.object({ rule: z.string(), detail: z.string() }).optional(),
+  check: z.array(z.string()).optional(),
   question: z.string().optional(),
   /** Where the code of a failed or waiting session is kept. */
   branch: z.string().optional(),
   /** `review` waits for a person's merge; `edits` lands once it would overwrite nothing. */
   waits_for: z.enum(["review", "edits"]).optional(),
+  /** Of a decision on waiting work: the commit that the person saw. */
+  commit: z
+    .string()
+    .regex(/^[0-9a-f]{40,64}$/)
+    .optional(),
+  pull: pullSchema.optional(),
+  /** Of a rejection on GitHub: the ids of the reviews that asked for changes. */
+  reviews: z.array(z.number()).optional(),
   /** Features that were found broken before the work began, with the commits since each last passed. */
   demoted: z.array(demotionSchema).optional(),
   /** Checks, of any feature, that were seen both to pass and to fail on one tree during the session. */
@@ -151,7 +173,7 @@ export function makeRecord(
   const isEmpty = (value: unknown): boolean =>
     value === undefined || value === "" || (Array.isArray(value) && value.length === 0);
   return recordSchema.parse({
-    format: RECORD_FORMAT,
+    format: SINCE_FORMAT_2.includes(fields.outcome) ? RECORD_FORMAT : 1,
     seq: records.reduce((most, { id, seq }) => (id === fields.id ? most : Math.max(most, seq)), 0) + 1,
     ended: new Date().toISOString(),
     ...Object.fromEntries(Object.entries(fields).filter(([, value]) => !isEmpty(value))),

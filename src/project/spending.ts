@@ -111,11 +111,3 @@ export function spendBySession(records: readonly SessionRecord[]): { id: string;
   // Adding leaves out the rest of each record.
   return [earlier, ...open.map(({ id, spend }) => ({ id, spend: addSpend(NO_SPEND, spend) }))];
 }
-
-/** All that the project has cost. */
-export function totalSpend({ records }: Project, unfinished: readonly UnfinishedSession[]): Spend {
-  const spending = new Spending();
-  spending.countRecords(records);
-  for (const { id, spend } of unfinished) spending.count(id, spend);
-  return spending.total();
-}

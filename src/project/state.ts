@@ -2,7 +2,7 @@ import { LhaError } from "../platform/errors.ts";
 import { oneLine, plural, shellWord } from "../platform/text.ts";
 import { addSpend, NO_SPEND, type Spend } from "../trace/spend.ts";
 import type { Config } from "./config.ts";
-import { type Account, accountIn, isSameTask, type Ledger, ledgerOf } from "./ledger.ts";
+import { type Account, accountIn, isSameTask, type Ledger, ledgerOf, type Wait } from "./ledger.ts";
 import { wordingOf } from "./plan/edit.ts";
 import type { Feature } from "./plan/plan.ts";
 import type { Project } from "./project.ts";
@@ -29,7 +29,17 @@ export interface FeatureStatus extends Feature {
   /** How many splits lie above it. */
   depth: number;
   /** The record with its question or its branch. The feature is waiting, unless that record only `steadies` it. */
-  wait?: SessionRecord;
+  wait?: Wait;
+}
+
+/** Something that only a person can do. */
+export interface Need {
+  /** The same for as long as it is the same need. */
+  key: string;
+  /** A sentence that ends in its command. */
+  text: string;
+  feature?: string;
+  wait?: Wait;
 }
 
 export interface Status {
@@ -41,11 +51,11 @@ export interface Status {
   /** What is ready to be worked on, in order: repairs, flaky checks, failing features, then claims. */
   queue: FeatureStatus[];
   /** The records of verified work that sits on a branch, a feature's or not. */
-  waiting: SessionRecord[];
+  waiting: Wait[];
   /** Why the project is stopped until `lha feature retry`. */
   stopped: string | undefined;
-  /** Sentences, each with its command. */
-  needsPerson: string[];
+  /** Most urgent first. */
+  needs: Need[];
   /** Every feature is passing or skipped. */
   complete: boolean;
   /** The `at_end` specialist that is still to look at the complete plan. */
@@ -72,7 +82,7 @@ export function statusOf(project: Project): Status {
     queue: queueOf(features),
     waiting: [...features.flatMap(({ wait }) => (wait?.outcome === "waiting" ? wait : [])), ...otherWaits],
     stopped,
-    needsPerson: describeNeeds(features, stopped, otherWaits),
+    needs: needsOf(features, stopped, otherWaits),
     complete,
     finalRound: unsatisfied.find(({ isDue }) => isDue)?.role,
     outOfRounds: unsatisfied.flatMap(({ role, isDue }) => (isDue ? [] : describeLastRound(role, config.limits))),
@@ -158,20 +168,25 @@ function describeStop({ blockedInARow, failedStarts }: Ledger, limits: Config["l
   return `the app does not start, and ${plural(failedStarts, "repair")} in a row failed`;
 }
 
-/** What only a person can do, most urgent first. Each sentence ends in its command. */
-export function describeNeeds(
+export function needsOf(
   features: readonly FeatureStatus[],
   stopped: string | undefined,
-  otherWaits: readonly SessionRecord[] = [],
-): string[] {
+  otherWaits: readonly Wait[] = [],
+): Need[] {
   const open = features.filter(({ state }) => state === "failing" || state === "claimed");
   const wanted = new Set(open.flatMap(({ depends_on }) => depends_on));
+  const about = (describe: (feature: FeatureStatus) => string) => (feature: FeatureStatus) => {
+    const key = `${feature.state} ${feature.id} ${feature.history.at(-1)?.id}`;
+    return { key, text: describe(feature), feature: feature.id };
+  };
+  const waits = [...features.flatMap(({ wait }) => wait ?? []), ...otherWaits];
+  const stop = `The project is stopped: ${stopped}. Mend the cause, then run: lha feature retry`;
   return [
-    ...(stopped ? [`The project is stopped: ${stopped}. Mend the cause, then run: lha feature retry`] : []),
-    ...[...features.flatMap(({ wait }) => wait ?? []), ...otherWaits].map(describeWait),
-    ...features.filter(({ state }) => state === "blocked").map(describeBlock),
-    ...features.filter(({ staysFlaky }) => staysFlaky).map(describeFlake),
-    ...features.filter(({ id, state }) => state === "skipped" && wanted.has(id)).map(describeSkip),
+    ...(stopped ? [{ key: `stopped ${stopped}`, text: stop }] : []),
+    ...waits.map((wait) => ({ key: `wait ${wait.id}`, text: describeWait(wait), feature: wait.feature, wait })),
+    ...features.filter(({ state }) => state === "blocked").map(about(describeBlock)),
+    ...features.filter(({ staysFlaky }) => staysFlaky).map(about(describeFlake)),
+    ...features.filter(({ id, state }) => state === "skipped" && wanted.has(id)).map(about(describeSkip)),
   ];
 }
 
@@ -180,7 +195,7 @@ function describeLastRound(role: string, { end_rounds }: Config["limits"]): stri
   return `${why}, so there may be more to find. For another: lha team ${argument(role)}`;
 }
 
-function describeWait(wait: SessionRecord): string {
+function describeWait(wait: Wait): string {
   const id = wait.feature ?? `The ${wait.role ?? wait.kind} session's work`;
   if (wait.outcome === "asked") {
     const question = oneLine(wait.question ?? wait.summary, 1000);
@@ -188,6 +203,9 @@ function describeWait(wait: SessionRecord): string {
   }
   const branch = oneLine(wait.branch ?? "its branch");
   const verified = wait.steadies ? `${id} has a repair of its flaky check that is verified` : `${id} is verified`;
+  if (wait.approved)
+    return `${verified} and approved. It lands once it would overwrite no edit of yours, with: lha code`;
+  if (wait.pull) return `${verified}, and waits for your review: ${oneLine(wait.pull.url)}`;
   return wait.waits_for === "edits"
     ? `${verified}, and waits on ${branch} because it would overwrite your edits. Commit or stash them, then run: lha code`
     : `${verified}, and waits for your review. Land it with: git merge ${argument(branch)}`;
@@ -208,6 +226,6 @@ function describeSkip({ id }: FeatureStatus): string {
 }
 
 /** People paste these commands, so a name from a file must reach lha or git as one plain argument. */
-function argument(name: string): string {
+export function argument(name: string): string {
   return name.startsWith("-") ? `-- ${shellWord(name)}` : shellWord(name);
 }

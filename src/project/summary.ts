@@ -17,7 +17,7 @@ export function categoriesOf(features: readonly FeatureStatus[]): Category[] {
 }
 
 /** The flaky checks, in the plan's order. */
-export function flakesOf({ features }: Status): Flake[] {
+export function flakesOf({ features }: Pick<Status, "features">): Flake[] {
   return features.flatMap(({ flaky }) => flaky ?? []);
 }
 

@@ -19,13 +19,31 @@ export interface NewCommit {
   session?: string;
 }
 
+interface IndexCommit {
+  parents: string[];
+  start: string | undefined;
+  message: string;
+}
+
 /** Makes a commit of `code`'s files, `parent`'s state files and then `changes`. Nothing moves. */
 export function buildCommit(repository: Repository, commit: NewCommit): Promise<string> {
   const { parent, code, withSuite = false, changes, message, session } = commit;
   const signed = `${message.trim()}\n${session ? `\n${SESSION_TRAILER}: ${session}\n` : ""}`;
-  return commitIndex(repository, { parent, start: code ?? parent, message: signed }, async (repo, scratch) => {
+  const parents = parent ? [parent] : [];
+  return commitIndex(repository, { parents, start: code ?? parent, message: signed }, async (repo, scratch) => {
     if (code) await updateIndex(repo, await overrule(repository, code, parent, withSuite));
     await addTexts(repository, { ...repo, dir: join(scratch, "files") }, changes);
+  });
+}
+
+/** Makes a commit of `start`'s files with `entries` from other commits, and then `texts`. Nothing moves. */
+export function composeCommit(
+  repository: Repository,
+  { entries = [], texts = {}, ...commit }: IndexCommit & { entries?: Change[]; texts?: FileChanges },
+): Promise<string> {
+  return commitIndex(repository, commit, async (repo, scratch) => {
+    await updateIndex(repo, entries);
+    await addTexts(repository, { ...repo, dir: join(scratch, "files") }, texts);
   });
 }
 
@@ -36,7 +54,8 @@ export function commitFiles(
   paths: string[],
   message: string,
 ): Promise<string> {
-  return commitIndex(repository, { parent, start: parent, message: `${message}\n` }, async (repo) => {
+  const parents = parent ? [parent] : [];
+  return commitIndex(repository, { parents, start: parent, message: `${message}\n` }, async (repo) => {
     await git(repo, ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], { input: terminated(paths) });
   });
 }
@@ -66,14 +85,14 @@ export async function reviseCommit(
 /** Commits a private index, which starts as the commit `start` and is then changed by `edit`. */
 function commitIndex(
   repository: Repository,
-  { parent, start, message }: { parent: string | undefined; start: string | undefined; message: string },
+  { parents, start, message }: IndexCommit,
   edit: (repo: Repo, scratch: string) => Promise<void>,
 ): Promise<string> {
   return withScratch(repository, async (scratch) => {
     const repo = atRoot(repository, join(scratch, "index"));
     if (start) await git(repo, ["read-tree", start]);
     await edit(repo, scratch);
-    return commitTree(repo, await git(repo, ["write-tree"]), parent ? [parent] : [], message);
+    return commitTree(repo, await git(repo, ["write-tree"]), parents, message);
   });
 }
 

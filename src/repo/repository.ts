@@ -75,7 +75,8 @@ export async function uncommittedPaths(repository: Repository): Promise<string[]
   return [...new Set(paths)].filter((path) => !isStatePath(path) && path !== FILES.init);
 }
 
-async function locate(repo: Repo): Promise<Repository | undefined> {
+/** Only looks: it changes nothing, and refuses no repository for what is under way in it. */
+export async function locate(repo: Repo): Promise<Repository | undefined> {
   const args = ["rev-parse", "--show-toplevel", "--show-prefix", "--absolute-git-dir", "--git-common-dir"];
   const { exitCode, stdout, stderr } = await tryGit(repo, args);
   if (exitCode === -1) throw new LhaError(`git could not be run: ${stderr}`, "Install git, and put it on the PATH.");

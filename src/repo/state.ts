@@ -12,14 +12,16 @@ export async function readProjectAt(repo: ProjectRepo, commit: string | undefine
   return readProject(repo.dir, await readFilesAt(repo, commit));
 }
 
-/** The state files of `commit`: all, or those at and under `paths`. */
+/** The state files of `commit`: all but the pictures, or those at and under `paths`. */
 export async function readFilesAt(
   repo: ProjectRepo,
   commit: string | undefined,
   paths: readonly string[] = STATE_PATHS,
 ): Promise<ReadonlyMap<string, Buffer>> {
   const places = paths.map((path) => repo.prefix + path);
-  const entries = [...(await listTree(repo, commit, places))].filter(([, { mode }]) => mode !== MODES.submodule);
+  const entries = [...(await listTree(repo, commit, places))].filter(
+    ([path, { mode }]) => mode !== MODES.submodule && !path.startsWith(`${repo.prefix}${FILES.images}/`),
+  );
   const names = entries.map(([path, { mode, id }]) => (mode === MODES.link ? `${commit}:${path}` : id));
   const blobs = await readBlobs(repo, names);
   const files = entries.flatMap(([path, { mode }], index) => {

@@ -1,5 +1,15 @@
 import { createHash } from "node:crypto";
-import { type Change, diffTrees, type Entry, git, gitList, type ProjectRepo, type Repo } from "../platform/git.ts";
+import { posix } from "node:path";
+import {
+  type Change,
+  diffTrees,
+  type Entry,
+  git,
+  gitList,
+  type ProjectRepo,
+  type Repo,
+  tryGit,
+} from "../platform/git.ts";
 
 export const MODES = { file: "100644", program: "100755", link: "120000", submodule: "160000" } as const;
 
@@ -62,4 +72,14 @@ export function terminated(lines: string[]): string {
 export function isContentOf(entry: Entry, bytes: Uint8Array): boolean {
   const hash = createHash(entry.id.length === 64 ? "sha256" : "sha1");
   return hash.update(`blob ${bytes.length}\0`).update(bytes).digest("hex") === entry.id;
+}
+
+/** A path from the root, as seen from the project's folder. */
+export function inProject({ prefix }: ProjectRepo, path: string): string {
+  return posix.relative(`/${prefix}`, `/${path}`);
+}
+
+/** The newest commit that two have in common. */
+export async function forkOf(repo: Repo, one: string, other: string): Promise<string | undefined> {
+  return (await tryGit(repo, ["merge-base", one, other])).stdout || undefined;
 }

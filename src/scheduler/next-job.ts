@@ -1,6 +1,7 @@
 import { parseSteps, type Step } from "../checks/schema.ts";
 import { Exit, LhaError } from "../platform/errors.ts";
 import { oneLine } from "../platform/text.ts";
+import type { Wait } from "../project/ledger.ts";
 import { wordingOf } from "../project/plan/edit.ts";
 import type { Project } from "../project/project.ts";
 import type { SessionRecord } from "../project/records.ts";
@@ -14,6 +15,8 @@ export interface JobRequest {
   feature?: string;
   specialist?: string;
   review?: boolean;
+  /** No job but the landing of the work on this branch. */
+  landing?: string;
 }
 
 /** The state at a commit, and the two things about it that only running something can tell. */
@@ -24,7 +27,7 @@ export interface Situation {
   /** The jobs that are under way. */
   busy: readonly Job[];
   /** Whether the work that this record left waiting should be tried now. */
-  canLand(record: SessionRecord): Promise<boolean>;
+  canLand(record: Wait): Promise<boolean>;
   getBearings(slot: number): Promise<Bearings>;
 }
 
@@ -34,15 +37,18 @@ export async function nextJob(situation: Situation, request: JobRequest = {}): P
   const { specialist, review } = request;
   const status = statusOf(project);
   if (request.feature) assertWorkable(status, request.feature);
-  if (status.stopped && !specialist) return undefined;
   const place = { slot: freeSlot(busy), branch, base: tip, review, demoted: [] };
   const isFree = ({ id }: { id: string }): boolean => !busy.some((job) => featureOf(job)?.id === id);
 
-  // Verified work that waited for the user's edits comes before anything new.
-  for (const record of specialist || review ? [] : status.waiting.filter(({ waits_for }) => waits_for === "edits")) {
+  // Verified work that is approved, or that waited only for the user's edits, comes before anything new.
+  const mayLand = ({ approved, waits_for, branch }: Wait): boolean =>
+    (request.landing ?? branch) === branch &&
+    (approved !== undefined || (waits_for === "edits" && !review && !status.stopped));
+  for (const record of specialist ? [] : status.waiting.filter(mayLand)) {
     const job = landingJob(record, status, place);
     if (job && (await situation.canLand(record))) return job;
   }
+  if (request.landing || (status.stopped && !specialist)) return undefined;
   if (status.waiting.some(({ kind }) => kind === "startup")) return undefined;
   if (busy.length > 0 && !specialist && !status.queue.some(isFree)) return undefined;
 
@@ -99,9 +105,9 @@ function chooseJob(
   return { ...place, kind: "repair", title: `Repair ${titleOf(feature)}`, role: "coder", ...repair };
 }
 
-function landingJob(record: SessionRecord, { features }: Status, place: Placement): WorkJob | undefined {
-  const { kind, role = "coder", branch = "" } = record;
-  const common = { ...place, role, waiting: { branch } };
+function landingJob(record: Wait, { features }: Status, place: Placement): WorkJob | undefined {
+  const { kind, role = "coder", branch = "", approved } = record;
+  const common = { ...place, role, waiting: { branch, approved } };
   if (kind === "startup" || kind === "specialist") return { ...common, kind, title: `Land ${branch}` };
   const feature = features.find(({ id }) => id === record.feature);
   if (!feature || (kind !== "feature" && kind !== "repair")) return undefined;
@@ -112,10 +118,11 @@ function landingJob(record: SessionRecord, { features }: Status, place: Placemen
 }
 
 function assign(feature: FeatureStatus): Assignment {
-  const { id, title, category, description, steps, passes, depends_on, depth } = feature;
+  const { id, title, category, description, steps, passes, depends_on, images, depth } = feature;
   const claimed = feature.state === "claimed";
-  const reopenedByPerson = claimed || feature.history.some(({ outcome }) => outcome === "passed");
-  const text = { id, title, category, description, steps, passes, depends_on };
+  const reopenedByPerson =
+    claimed || feature.history.some(({ outcome }) => outcome === "passed" || outcome === "changed");
+  const text = { id, title, category, description, steps, passes, depends_on, images };
   const wording = wordingOf(feature);
   const reviewerChecks = unmetReviewerChecks(feature.history, wording);
   return { ...text, wording, claimed, locked: !reopenedByPerson, depth, brokenBy: [], reviewerChecks };

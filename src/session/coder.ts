@@ -24,6 +24,7 @@ import {
 import { amendCheckTool, planTool, setCheckTool, setFlowTool, timeCheckTool } from "../tools/session/proposals.ts";
 import { subagentTools } from "../tools/subagents.ts";
 import { runsAlone } from "../workspace/pool.ts";
+import { pictureParts } from "./brief/pictures.ts";
 import { describeTask, writeWorkBrief } from "./brief/work-brief.ts";
 import { EarlyCheck } from "./early-check.ts";
 import { featureOf, isSteadying, type WorkJob } from "./job.ts";
@@ -114,7 +115,10 @@ export async function withCoder<T>(
       ...roles.agentOf(role),
       id: "main",
       tools: tools.map((tool) => early?.wrap(tool) ?? tool),
-      brief: async () => [{ type: "text", text: await brief() }],
+      brief: async () => [
+        { type: "text", text: await brief() },
+        ...(await pictureParts(job, repository, context.trace)),
+      ],
       pinned: () => pin(job, draft),
       finishWith: "Call submit if the work is done, or give_up.",
     });

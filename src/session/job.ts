@@ -11,6 +11,7 @@ const assignmentSchema = z.object({
   steps: z.array(z.string()),
   passes: z.boolean(),
   depends_on: z.array(z.string()),
+  images: z.array(z.string()).optional(),
   wording: z.string(),
   claimed: z.boolean(),
   /** Its stored check can change only by an amendment. */
@@ -35,6 +36,8 @@ const common = z.object({
   demoted: z.array(demotionSchema),
   /** The result waits on a branch for a person. */
   review: z.boolean().optional(),
+  /** That branch is pushed, and gets a pull request. */
+  pr: z.boolean().optional(),
 });
 
 const work = common.extend({
@@ -48,15 +51,19 @@ const work = common.extend({
   flaky: z.array(flakeSchema).optional(),
   /** `base` is not on the branch yet: it is `tip` with the work of these sessions, whose replay was under way. */
   ahead: z.object({ tip: z.string(), sessions: z.array(z.string()) }).optional(),
-  /** The branch on which the work is done already, and only has to land. */
-  waiting: z.object({ branch: z.string() }).optional(),
+  /** The branch on which the work is done already, and only has to land, and the commit of it that a person approved. */
+  waiting: z.object({ branch: z.string(), approved: z.string().optional() }).optional(),
 });
+
+/** A picture that came with a request: its name among the project's, and the git object that holds it meanwhile. */
+const pictureSchema = z.object({ name: z.string(), blob: z.string() });
+export type Picture = z.infer<typeof pictureSchema>;
 
 const planning = common.extend({
   /** A new project has none. */
   base: z.string().optional(),
-  /** The user's words, and how many features they asked for. */
-  request: z.object({ text: z.string(), features: z.number().optional() }),
+  /** The user's words and pictures, and how many features they asked for. */
+  request: z.object({ text: z.string(), features: z.number().optional(), images: z.array(pictureSchema).optional() }),
 });
 
 /** One piece of work for a session. It is saved in the trace, so that a resume does the same. */
@@ -82,6 +89,8 @@ export interface Outcome {
   commit?: string;
   /** Of waiting work: the user's uncommitted files that it would overwrite. */
   edited?: string[];
+  /** The address of its pull request. */
+  url?: string;
 }
 
 export function isPlanning(job: Job): job is PlanningJob {
@@ -103,4 +112,9 @@ export function isStackable(job: Job): boolean {
 
 export function waitingBranchOf(job: Job): string | undefined {
   return isPlanning(job) ? undefined : job.waiting?.branch;
+}
+
+/** Of waiting work that a person has approved: the commit that they saw. */
+export function approvedCommitOf(job: Job): string | undefined {
+  return isPlanning(job) ? undefined : job.waiting?.approved;
 }

@@ -14,6 +14,7 @@ import { addFeaturesTool } from "../tools/session/add-features.ts";
 import { type Addition, Draft } from "../tools/session/draft.ts";
 import { finishSetupTool, type GaveUp, giveUpTool, type Setup } from "../tools/session/endings.ts";
 import { parseSaved } from "../trace/read.ts";
+import { pictureParts } from "./brief/pictures.ts";
 import { writePlanningBrief } from "./brief/planning-brief.ts";
 import { plannedInFormat1, skeletonFromFormat1 } from "./format-1.ts";
 import type { PlanningJob } from "./job.ts";
@@ -64,7 +65,7 @@ export async function plan(job: PlanningJob, session: Session): Promise<Offer | 
   const onAdded = (done: number): void =>
     trace.emit({ type: "progress", label: "Features planned", done, total: wanted });
   const tools = toolsOf<Planned | GaveUp>(role, toolbox, {
-    add_features: () => addFeaturesTool(draft, { plan: extended, most: wanted, onAdded }),
+    add_features: () => addFeaturesTool(draft, { plan: extended, most: wanted, images: job.request.images, onAdded }),
     finish_setup: () =>
       finishSetupTool<Planned>(!extended, async (setup) => {
         const { added } = draft.proposals;
@@ -82,7 +83,7 @@ export async function plan(job: PlanningJob, session: Session): Promise<Offer | 
       ...roles.agentOf(role),
       id: "main",
       tools,
-      brief: async () => [{ type: "text", text: await brief() }],
+      brief: async () => [{ type: "text", text: await brief() }, ...(await pictureParts(job, repository, trace))],
       pinned: () => pin(job, requestFile, draft.proposals.added),
       finishWith: "Call finish_setup once the features are in, or give_up.",
     },

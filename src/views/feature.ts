@@ -1,13 +1,15 @@
 import { type Coverage, coverageOf } from "../checks/coverage.ts";
 import { describeStep } from "../checks/describe.ts";
-import { readSuite } from "../checks/suite.ts";
+import { readSuite, type Suite } from "../checks/suite.ts";
 import type { Decided, Decision } from "../operations/steer/decisions.ts";
 import { oneLine, plural } from "../platform/text.ts";
 import type { Project } from "../project/project.ts";
 import type { SessionRecord } from "../project/records.ts";
-import { describeNeeds, type FeatureState, type FeatureStatus, findFeature, type Status } from "../project/state.ts";
+import { findUnfinished } from "../project/spending.ts";
+import { type FeatureState, type FeatureStatus, findFeature, needsOf, type Status } from "../project/state.ts";
 import { describeCost } from "../project/summary.ts";
-import { addSpend, NO_SPEND, type Spend } from "../trace/spend.ts";
+import type { Spend } from "../trace/spend.ts";
+import { attemptedCheck, demotionsOf, type Explanation, explain, spendOn } from "./explain.ts";
 import { describeScore, type ExplainedStrength, explainStrength, strengthsOf } from "./strength.ts";
 import { paragraphs } from "./terminal.ts";
 
@@ -16,8 +18,12 @@ export interface FeatureDetails
   extends Pick<FeatureStatus, "id" | "category" | "description" | "state" | "steps" | "attempts" | "history">,
     Pick<Spend, "cost_usd" | "unpriced_tokens"> {
   depends_on: { id: string; state: FeatureState }[];
-  /** The stored check, in plain words. */
+  why: Explanation;
+  images: string[];
+  /** In plain words: the stored check, or that of work which waits on a branch. */
   check: string[] | null;
+  /** The check that the last attempt wrote, if that failed. */
+  attempted_check: string[] | null;
   /** Each of `steps` with the expectations that cover it, if any expectation says what it covers. */
   coverage: Coverage[] | null;
   /** The steps that reviewers have added to the check, in plain words. */
@@ -33,29 +39,40 @@ export interface FeatureDetails
   question: string | null;
   /** Where its work waits, or its last failed attempt is kept. */
   branch: string | null;
+  /** The address of its open pull request. */
+  pull_request: string | null;
   /** What a person has to do, with the command. */
   needs: string | null;
 }
 
-export function featureDetails(project: Project, status: Status, feature: FeatureStatus): FeatureDetails {
+/** `waiting` is the suite on the branch where its work waits. */
+export function featureDetails(
+  project: Project,
+  status: Status,
+  feature: FeatureStatus,
+  waiting?: Suite,
+): FeatureDetails {
   const { id, category, description, state, steps, attempts, history, wait } = feature;
-  const { cost_usd, unpriced_tokens } = history.reduce<Spend>(addSpend, NO_SPEND);
-  const suite = project.checks.has(id) ? readSuite(project.dir) : undefined;
+  const { cost_usd, unpriced_tokens } = spendOn(feature, findUnfinished(project));
+  const suite = waiting ?? (project.checks.has(id) ? readSuite(project.dir) : undefined);
   const check = suite?.checks.get(id);
-  const strength = strengthsOf(project.records).get(id);
-  const demotion = project.records.flatMap(({ demoted = [] }) => demoted).findLast((entry) => entry.feature === id);
+  const strength = waiting ? wait?.strength : strengthsOf(project.records).get(id);
+  const demotion = demotionsOf(project.records).get(id);
   const dependencies = status.features.filter((other) => feature.depends_on.includes(other.id));
   return {
     id,
     category,
     description,
     state,
+    why: explain(feature, demotion),
     steps,
+    images: feature.images ?? [],
     depends_on: dependencies.map(({ id, state }) => ({ id, state })),
     attempts,
     cost_usd,
     unpriced_tokens,
     check: check?.steps.map(describeStep) ?? null,
+    attempted_check: attemptedCheck(feature) ?? null,
     coverage: (suite && check && coverageOf(steps, check, suite.flows)) ?? null,
     reviewer_checks: check?.reviewer_checks?.map((added) => added.map(describeStep)) ?? [],
     strength: check && strength ? explainStrength(strength, check) : null,
@@ -64,30 +81,31 @@ export function featureDetails(project: Project, status: Status, feature: Featur
     flaky: feature.flaky?.evidence ?? null,
     question: wait?.question ?? null,
     branch: history.findLast(({ branch, outcome }) => branch || outcome === "passed")?.branch ?? null,
-    needs: describeNeeds([feature], undefined)[0] ?? null,
+    pull_request: wait?.pull?.url ?? null,
+    needs: needsOf([feature], undefined)[0]?.text ?? null,
     history,
   };
 }
 
 export function describeFeature(details: FeatureDetails): string {
-  const { id, description, state, attempts, depends_on, check, coverage, strength, history, needs } = details;
-  const spent = history.length > 0 ? `, ${plural(attempts, "attempt")}, ${describeCost(details)}` : "";
+  const { id, description, state, attempts, depends_on, check, coverage, strength, history, needs, why } = details;
+  const spent =
+    history.length > 0 || details.cost_usd > 0 ? `, ${plural(attempts, "attempt")}, ${describeCost(details)}` : "";
   const facts = labelled({
     State: state + spent,
     Category: details.category,
     Journey: details.journey_of && `stored by a specialist (lha trace ${details.journey_of})`,
     "Depends on": depends_on.map(({ id, state }) => `${id} (${state})`).join(", "),
-    Broken: details.broken,
+    Pictures: details.images.join(", "),
     Flaky: details.flaky,
     Branch: details.branch,
   });
   return paragraphs([
     [`${id}: ${description}`, ...facts],
+    [why.meaning, ...why.causes.map(({ label, text }) => `${label}: ${hang(text)}`)],
     section("Steps", numbered(coverage?.map(describeCoverage) ?? details.steps)),
-    section(
-      "Check",
-      check ? numbered(check) : [state === "claimed" ? "None yet, so the pass is a claim." : "None yet."],
-    ),
+    section("Check", check ? numbered(check) : [describeNoCheck(details)]),
+    section("The check of the last attempt", numbered(details.attempted_check ?? [])),
     ...details.reviewer_checks.map((added) => section("Added to the check by a reviewer", numbered(added))),
     section(
       "Strength",
@@ -109,6 +127,11 @@ export function describeDecision(decision: Decision, decided: Decided): string {
   return `${lines.filter(Boolean).join("\n")}\n`;
 }
 
+function describeNoCheck({ state, question, branch }: FeatureDetails): string {
+  if (state === "waiting" && !question) return `It is on ${branch}, which is not in this clone.`;
+  return state === "claimed" ? "None yet, so the pass is a claim." : "None yet.";
+}
+
 function describeCoverage({ step, proofs }: Coverage): string {
   const lines =
     proofs.length > 0 ? proofs.map((proof) => `Proof: ${proof}`) : ["No proof: no expectation covers this step."];
@@ -125,6 +148,7 @@ function describeRecord(record: SessionRecord): string[] {
     Reflection: record.reflection,
     Added: record.added?.join(", "),
     Branch: record.branch,
+    "Pull request": record.pull?.url,
   });
   const job = record.steadies ? " (repair of the flaky check)" : "";
   return [`${record.ended.slice(0, 16).replace("T", " ")} UTC  ${outcome}${job}${session}`, ...details.map(indent)];

@@ -166,7 +166,7 @@ function describe(event: TraceEvent, activity: Activity, c: Colors): string | un
       if (event.outcome === "done" || event.agent === "main") return undefined;
       return `  ${speaker(event.agent)}${event.outcome} ${oneLine(event.reason ?? "")}`.trimEnd();
     case "gate_rule": {
-      const rule = `${oneLine(event.name)} ${c.dim(`(${duration(event.ms)})`)}`;
+      const rule = oneLine(event.name) + (event.ms > 0 ? ` ${c.dim(`(${duration(event.ms)})`)}` : "");
       return event.ok
         ? `  gate ${c.green("✓")} ${rule}`
         : `  gate ${c.red("✗")} ${rule}: ${oneLine(event.detail, 240)}`;

@@ -1,8 +1,8 @@
 import type { StatusReport } from "../operations/status.ts";
 import { dollars, oneLine, plural } from "../platform/text.ts";
 import type { SessionRecord } from "../project/records.ts";
-import type { UnfinishedSession } from "../project/spending.ts";
 import { describeCost, describeCounts, subjectOf } from "../project/summary.ts";
+import { describeStops, describeUnfinished } from "./stops.ts";
 import { type Colors, paragraphs, table } from "./terminal.ts";
 import { compact, elapsed, spent } from "./units.ts";
 
@@ -15,7 +15,7 @@ const MAX_FLAKES = 10;
 export function renderStatus(report: StatusReport, colors: Colors): string {
   const section = (title: string, lines: string[]): string[] =>
     lines.length === 0 ? [] : [colors.bold(title), ...lines.map((line) => `  ${line}`)];
-  const needs = [...budgetNeed(report), ...report.needsPerson.map((need) => oneLine(need, 1500))];
+  const needs = [...describeStops(report), ...report.needsPerson.map((need) => oneLine(need, 1500))];
   return paragraphs([
     headline(report, colors),
     section("By category", categoryLines(report)),
@@ -91,15 +91,7 @@ function flakyLines({ flakes }: StatusReport): string[] {
   return shortened(table(rows), MAX_FLAKES);
 }
 
-function describeUnfinished({ kind, feature, title, running, reason, spend }: UnfinishedSession): string {
-  const what = `${oneLine(feature ?? kind, 40)} (${oneLine(title, 80)})`;
-  const soFar = `${plural(spend.steps, "step")}, ${spent(spend)}`;
-  if (running) return `${what} is running: ${soFar} so far. Watch it with: lha trace --follow`;
-  const why = reason ? ` (${oneLine(reason)})` : "";
-  return `${what} was interrupted after ${soFar}${why}. Resume it with: lha ${kind === "init" || kind === "add" ? kind : "code"}`;
-}
-
-function nextLines({ complete, finalRound, counts, queue, next, unfinished }: StatusReport): string[] {
+function nextLines({ complete, finalRound, counts, next, upNext, unfinished }: StatusReport): string[] {
   if (finalRound && !next)
     return [`The plan is complete, so the ${oneLine(finalRound, 40)} goes over it.`, "Start it with: lha run"];
   if (complete && !next) {
@@ -107,23 +99,9 @@ function nextLines({ complete, finalRound, counts, queue, next, unfinished }: St
     return [`Nothing: every feature${skipped} passes. Extend the plan with: lha add "what to build"`];
   }
   if (!next) return ["Nothing can start until a person acts."];
-  const busy = new Set(unfinished.filter(({ running }) => running).map(({ feature }) => feature));
-  const feature = busy.has(next.id) ? queue.find(({ id }) => !busy.has(id)) : next;
-  if (!feature) return [];
-  const line = `${oneLine(feature.id, 40)}  ${oneLine(feature.title, 160)}${feature.remarks}`;
+  if (!upNext) return [];
+  const line = `${oneLine(upNext.id, 40)}  ${oneLine(upNext.title, 160)}${upNext.remarks}`;
   return unfinished.length > 0 ? [line] : [line, "Start it with: lha code"];
-}
-
-function budgetNeed({ limits, complete, finalRound, queue, spend, unfinished }: StatusReport): string[] {
-  const { project_usd, project_tokens } = limits;
-  // A session that is running may have been given a higher `--budget`.
-  if ((complete && !finalRound && queue.length === 0) || unfinished.some(({ running }) => running)) return [];
-  if (spend.cost_usd >= project_usd) {
-    return [`The budget is spent. Go on with a higher one: lha run --budget ${Math.ceil(spend.cost_usd * 1.5)}`];
-  }
-  return spend.unpriced_tokens >= project_tokens
-    ? ["The tokens are spent. Raise limits.project_tokens in .lha/config.json."]
-    : [];
 }
 
 function shortened(lines: string[], limit: number): string[] {

@@ -1,4 +1,6 @@
-// Search, filters and paging for the two lists, and links that open a row.
+// Search, filters and paging for the two lists, links that open a row, and the address that keeps all this.
+/** By list and field, the name in the address. */
+const PARAMETERS = { features: { query: "q", state: "state", group: "category" }, sessions: { query: "sessions" } };
 const lists = [...document.querySelectorAll(".list")].map(setUp);
 
 function setUp(card) {
@@ -8,7 +10,7 @@ function setUp(card) {
   const page = Number(card.dataset.page);
   let limit = page;
   let texts = new WeakMap();
-  let linked;
+  let linked = new Set();
 
   function textOf(row, deep) {
     const known = texts.get(row) ?? {};
@@ -21,7 +23,7 @@ function setUp(card) {
   /** The rows that fit. What is inside the rows is searched only if none of their titles matches. */
   function matching() {
     const { query, state, group } = Object.fromEntries(new FormData(form));
-    const words = query.toLowerCase().split(/\s+/).filter(Boolean);
+    const words = query.toLowerCase().replaceAll("`", "").split(/\s+/).filter(Boolean);
     const chosen = [...rows].filter(
       ({ dataset }) => (!state || dataset.state === state) && (!group || dataset.group === group),
     );
@@ -35,7 +37,7 @@ function setUp(card) {
     const found = matching();
     const [matches, shown] = [found.length, new Set(found.slice(0, limit))];
     for (const row of rows) {
-      const hidden = !(shown.has(row) || row === linked || (keepOpen && row.open && !row.hidden));
+      const hidden = !(shown.has(row) || linked.has(row) || (keepOpen && row.open && !row.hidden));
       if (row.hidden !== hidden) row.hidden = hidden;
     }
     more.hidden = matches <= limit;
@@ -46,9 +48,10 @@ function setUp(card) {
   }
 
   form.addEventListener("submit", (event) => event.preventDefault());
-  form.addEventListener("input", () => {
-    [limit, linked] = [page, undefined];
+  form.addEventListener("input", ({ target }) => {
+    [limit, linked] = [page, new Set()];
     show();
+    remember(target.type === "search" ? target : undefined);
   });
   more.addEventListener("click", () => {
     const wereHidden = [...rows].filter((row) => row.hidden);
@@ -60,33 +63,75 @@ function setUp(card) {
     texts = new WeakMap();
     show(true);
   });
-  show();
+  const names = Object.entries(PARAMETERS[card.dataset.list]);
   return {
     card,
-    reveal(row) {
-      linked = row;
-      show(true);
+    fields: () => names.map(([field, name]) => [name, form.elements[field].value]),
+    /** A linked row shows whatever the filters say. */
+    restore(parameters, open) {
+      for (const [field, name] of names) form.elements[field].value = parameters.get(name) ?? "";
+      // By its value, the group would not go back to the button whose value is empty.
+      for (const radio of form.querySelectorAll("[type=radio]"))
+        radio.checked = radio.value === (parameters.get("state") ?? "");
+      for (const select of form.querySelectorAll("select")) select.selectedIndex = Math.max(0, select.selectedIndex);
+      linked = new Set(open);
+      show();
     },
   };
 }
 
-/** A linked row shows whatever the filters say, and they stay as they are. */
-function openRow(hash) {
-  const row = document.getElementById(hash.slice(1));
-  if (!row?.matches(".row")) return;
-  lists.find(({ card }) => card.contains(row)).reveal(row);
-  row.open = true;
-  row.scrollIntoView();
-  row.firstElementChild.focus({ preventScroll: true });
+const openRows = () => [...document.querySelectorAll(".row[open]:not([hidden])")];
+let lastTypedIn;
+
+/** Puts the view into the address. A run of keys in one search box is one step back. */
+function remember(searchBox) {
+  const address = new URL(location.href);
+  const open = openRows().map(({ id }) => id);
+  for (const [name, value] of [...lists.flatMap(({ fields }) => fields()), ["open", open.join(" ")]]) {
+    if (value) address.searchParams.set(name, value);
+    else address.searchParams.delete(name);
+  }
+  address.hash = "";
+  const isSameSearch = searchBox !== undefined && searchBox === lastTypedIn;
+  lastTypedIn = searchBox;
+  try {
+    if (address.href !== location.href) history[isSameSearch ? "replaceState" : "pushState"](null, "", address);
+  } catch {
+    // In a sandboxed frame the page may not change its address.
+  }
 }
-openRow(location.hash);
-addEventListener("hashchange", () => openRow(location.hash));
+
+/** Shows the view that the address describes. Gives the row that it leads to. */
+function restore() {
+  const parameters = new URLSearchParams(location.search);
+  const ids = [...(parameters.get("open")?.split(" ") ?? []), location.hash.slice(1)];
+  const open = ids.map((id) => document.getElementById(id)).filter((row) => row?.matches(".row"));
+  for (const row of document.querySelectorAll(".row[open]")) if (!open.includes(row)) row.open = false;
+  for (const row of open) row.open = true;
+  for (const list of lists) list.restore(parameters, open);
+  lastTypedIn = undefined;
+  return open.at(-1);
+}
+
+function goTo(row) {
+  row?.scrollIntoView();
+  row?.firstElementChild.focus({ preventScroll: true });
+}
+
+const isFiltered = ({ fields }) => fields().some(([, value]) => value);
+const first = restore();
+// After a reload the browser finds the place itself.
+if (performance.getEntriesByType("navigation")[0]?.type === "navigate") goTo(first ?? lists.find(isFiltered)?.card);
+addEventListener("popstate", restore);
 document.addEventListener("click", ({ target }) => {
-  if (target.closest("a")?.hash === location.hash) setTimeout(() => openRow(location.hash));
+  const link = target.closest('a[href^="#"]');
+  if (target.closest(".row > summary")) setTimeout(remember);
+  else if (link && document.getElementById(link.hash.slice(1))?.matches(".row")) setTimeout(() => goTo(restore()));
 });
 
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input[type=search], select")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input[type=search], select, textarea"))
+    return;
   if (event.key === "/") {
     event.preventDefault();
     document.querySelector("input[type=search]").focus();

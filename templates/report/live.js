@@ -5,26 +5,54 @@ const KEPT = ["open", "hidden"];
 const link = document.getElementById("link");
 let { version } = document.body.dataset;
 
+const trouble = document.getElementById("trouble");
+let polling = Promise.resolve();
+
+/** One at a time, or an older answer could undo a newer one. */
+function refresh() {
+  polling = polling.then(poll);
+  return polling;
+}
+
 async function poll() {
   try {
     if (document.hidden) return;
     const response = await fetch(`changes?since=${version}`);
     if (response.status === 200) apply(await response.json());
-    tell(response.ok ? "live" : "stale", response.ok ? "" : await response.text());
+    tell(response.ok ? "live" : "stale", response.ok ? "" : `This page is out of date. ${await response.text()}`);
+    loadDiffs();
   } catch {
-    tell("offline", "lha ui is not answering");
-  } finally {
-    setTimeout(poll, POLL_MS);
+    tell("offline", "This page is out of date: lha ui is not answering.");
   }
 }
-setTimeout(poll, POLL_MS);
+
+const keepPolling = () => setTimeout(() => refresh().then(keepPolling), POLL_MS);
+keepPolling();
+document.addEventListener("lha:acted", refresh);
 
 function tell(state, reason) {
-  link.title = reason;
+  trouble.hidden = reason === "";
+  if (trouble.textContent !== reason) trouble.textContent = reason;
   if (link.dataset.tone === state) return;
   link.dataset.tone = state;
   link.textContent = state;
 }
+
+const loaded = new WeakSet();
+
+/** A diff is fetched when its row opens. One that does not come is asked for again. */
+function loadDiffs() {
+  for (const part of document.querySelectorAll(".row[open] [data-load]")) {
+    if (loaded.has(part)) continue;
+    loaded.add(part);
+    fetch(part.dataset.load)
+      .then((response) => (response.ok ? response.text() : Promise.reject()))
+      .then((source) => part.replaceChildren(parse(source)))
+      .catch(() => loaded.delete(part));
+  }
+}
+document.addEventListener("toggle", loadDiffs, true);
+loadDiffs();
 
 function apply(update) {
   const place = scrollY > 0 ? landmark() : undefined;
@@ -40,13 +68,18 @@ function apply(update) {
   if (place?.offsetParent) scrollBy(0, place.getBoundingClientRect().top - top);
 }
 
-/** What the reader is looking at: the first thing that starts on the screen. */
+/** What the reader is looking at: a step or a file on the screen, since its row may grow above it, or else a row. */
 function landmark() {
-  const candidates = document.querySelectorAll("main h2, .list form, .row:not([hidden]), .row[open] .timeline > li");
-  return [...candidates].find((element) => {
-    const { top, height } = element.getBoundingClientRect();
-    return height > 0 && top >= 0 && top < innerHeight;
-  });
+  const isOnScreen = (element) => {
+    const { top, bottom, height } = element.getBoundingClientRect();
+    return height > 0 && bottom > 0 && top < innerHeight;
+  };
+  const firstOf = (selector) => [...document.querySelectorAll(selector)].find(isOnScreen);
+  return (
+    firstOf(".row[open] :is(.timeline > [data-key], .file)") ??
+    firstOf(".row[open]") ??
+    firstOf("main h2, .list form, .row:not([hidden])")
+  );
 }
 
 function arrange(list, order, fresh) {
@@ -71,6 +104,11 @@ function mend(node, fresh) {
   if (node.nodeName !== fresh.nodeName) return node.replaceWith(fresh);
   if (node.nodeType === Node.TEXT_NODE) {
     if (node.data !== fresh.data) node.data = fresh.data;
+    return;
+  }
+  // A diff is of two commits, and stays as it is for as long as they do.
+  if (node.dataset.load || fresh.dataset.load) {
+    if (node.dataset.load !== fresh.dataset.load) node.replaceWith(fresh);
     return;
   }
   for (const name of new Set([...node.getAttributeNames(), ...fresh.getAttributeNames()])) {

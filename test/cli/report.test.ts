@@ -85,6 +85,27 @@ describe("the report of a night's run", () => {
     expect(await shownKeys()).toEqual(["F002"]);
   });
 
+  test("the address holds the search, the filters and the open rows, through back, reload and a copy", async () => {
+    const { page, shownKeys } = await openPage(url);
+    await page.getByRole("searchbox", { name: "Search features" }).pressSequentially("room rename");
+    await page.getByRole("combobox", { name: "Category" }).selectOption("rooms");
+    await page.getByRole("radio", { name: "failing" }).check();
+    await page.locator("#feature-F042 > summary").click();
+    await page.waitForURL(/open=feature-F042/);
+    const copy = await openPage(page.url());
+    await page.reload();
+    for (const view of [{ page, shownKeys }, copy]) {
+      expect(await view.shownKeys()).toEqual(["F022", "F042"]);
+      expect(await view.page.locator(".row[open] .key").allTextContents()).toEqual(["F042"]);
+    }
+    const counts: number[] = [];
+    for (const _ of [1, 2, 3, 4]) {
+      await page.goBack();
+      counts.push((await shownKeys()).length);
+    }
+    expect([counts, await page.locator(".row[open]").count(), page.url()]).toEqual([[2, 3, 12, 50], 0, url]);
+  });
+
   test("the keyboard reaches the search, the rows and the charts' values", async () => {
     const { page } = await openPage(url, { timezoneId: "Asia/Tokyo" });
     await page.keyboard.press("/");
@@ -104,6 +125,8 @@ describe("the report of a night's run", () => {
     expect(await red()).toBeLessThan(40);
     await page.getByRole("button", { name: /light and dark/ }).click();
     expect(await red()).toBeGreaterThan(220);
+    await page.reload();
+    expect(await red()).toBeGreaterThan(220);
     await page.locator("details").evaluateAll((all) => all.map((details) => details.toggleAttribute("open", true)));
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(320);
   });
@@ -113,6 +136,31 @@ describe("the report of a night's run", () => {
     await page.locator("#feature-F060 > summary").click();
     expect(await page.locator("#feature-F060").innerText()).toContain("No check is stored");
   });
+});
+
+test("a feature that fails says why first, and broken does not look like never tried", async () => {
+  const dir = sampleProject({ features: 5, passing: 2 });
+  const plan = JSON.parse(readFileSync(join(dir, FILES.plan), "utf8"));
+  Object.assign(plan[0], { passes: false });
+  Object.assign(plan[4], { passes: true, description: "Run `npm test`" });
+  writeFiles(dir, { [FILES.plan]: JSON.stringify(plan) });
+  const demoted = [{ feature: "F001", reason: "step 4: the text is not visible", commits: ["abc1234 Tidy up"] }];
+  const objection = { rule: "The reviewer agrees", detail: "It hard-codes the name." };
+  writeRecord(dir, 50, { feature: "F003", outcome: "failed", demoted, objection, check: ["open /rooms"] });
+  const { page } = await openPage(
+    `${(await report(dir)).url}?open=feature-F001+feature-F003+feature-F004+feature-F005`,
+  );
+  const [broken, , blocked, untried, claimed] = await page.locator("#features .row").allInnerTexts();
+  expect(broken).toMatch(/broken.*worked before.*step 4: the text.*abc1234 Tidy up.*Asked for.*When it last passed/is);
+  expect(broken).not.toContain("approved");
+  expect(blocked).toMatch(/which is the limit.*The reviewer agrees.*hard-codes.*Asked for.*open \/rooms/is);
+  expect(untried).toMatch(/not tried yet.*No session has finished/s);
+  expect(claimed).toMatch(/Run npm test.*lha has not seen that/s);
+  expect(await page.locator("[data-action]").count()).toBe(0);
+  const shown = (await lhaInProcess(dir, ["feature", "show", "F003"])).stdout;
+  expect(shown).toMatch(
+    /which is the limit.*Not met: The reviewer agrees: It hard-codes the name.*Steps.*open \/rooms/s,
+  );
 });
 
 test("text from the project or the model stays text, and secrets stay out", async () => {

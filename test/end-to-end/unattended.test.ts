@@ -6,7 +6,16 @@ import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { readTemplate } from "../../src/platform/paths.ts";
 import { readRecords } from "../../src/project/records.ts";
-import { buildAtOnce, makeCheapProject, makeProject } from "../support/cheap-project.ts";
+import {
+  APPROVE,
+  build,
+  buildAtOnce,
+  featureOf,
+  makeCheapProject,
+  makeProject,
+  SUBMIT,
+} from "../support/cheap-project.ts";
+import { startGitHub } from "../support/github.ts";
 import { BIN, commitAll, userGit } from "../support/lha.ts";
 import { outcomesOf, passesOf, readText, write } from "../support/project.ts";
 import { scratch, scratchEnv, writeFiles } from "../support/scratch.ts";
@@ -37,6 +46,9 @@ async function runJob(remote: string, model: StandIn, limits = {}) {
   const runner = {
     PATH,
     GITHUB_REF: "refs/heads/main",
+    GITHUB_TOKEN: "dummy-token-for-tests",
+    LHA_NOTIFY_URL: "",
+    RUNNER_TEMP: home,
     GITHUB_STEP_SUMMARY: join(home, "summary"),
   };
   const runStep = (id: string) => {
@@ -52,7 +64,7 @@ async function runJob(remote: string, model: StandIn, limits = {}) {
   };
   const { exitCode, all } = await runStep("sessions");
   await runStep("summary");
-  return { exitCode, log: all, summary: readText(home, "summary") };
+  return { exitCode, log: all, summary: readText(home, "summary"), bundle: join(home, "lha-unpushed.bundle") };
 }
 
 test("attempts, their code and the spend carry over from one fresh clone to the next", async (context) => {
@@ -112,6 +124,56 @@ test("once a push is refused, no later job spends anything", async (context) => 
   expect(userGit(remote, "show", "lha/unpushed:items/F001")).toBe("item F001");
   expect(await runJob(remote, model)).toMatchObject({ exitCode: 4, log: expect.stringContaining("An earlier run") });
   expect(model.requests.length).toBe(2);
+});
+
+test("work that the remote refuses for what it holds is paid for once, and kept", async (context) => {
+  const { remote, model } = await hosted(
+    2,
+    (request) => {
+      const id = featureOf(request);
+      if (request.role === "reviewer") return APPROVE;
+      if (request.turn > 0) return { calls: [["give_up", { reason: request.last }]] };
+      const isFirst = model.requests.length === 1;
+      return { calls: [...build(id), write(isFirst ? ".github/workflows/ci.yml" : "huge.bin", "x"), SUBMIT] };
+    },
+    context.onTestFinished,
+  );
+  const refuse =
+    '#!/bin/sh\n! git log --format= --name-only "$3" --not --all | grep -E "^.github/workflows/|huge.bin"\n';
+  writeFiles(remote, { "hooks/update": refuse });
+  chmodSync(join(remote, "hooks/update"), 0o755);
+
+  // The gate knows of the workflows, so their attempt fails, and its record is pushed without its branch.
+  const { exitCode, log, bundle } = await runJob(remote, model);
+  expect(exitCode, log).toBe(4);
+  expect(log).toMatch(/A branch of lha's was refused.*The work itself is refused/s);
+  const clone = cloneOf(remote);
+  expect(readRecords(clone)).toMatchObject([
+    { outcome: "failed", objection: { detail: expect.stringContaining("ci.yml is changed") } },
+  ]);
+  userGit(clone, "merge", "--quiet", "origin/lha/unpushed");
+  expect([outcomesOf(clone), passesOf(clone)]).toEqual([
+    ["failed", "passed"],
+    [false, false],
+  ]);
+  userGit(clone, "pull", "--quiet", "--no-rebase", "--no-edit", bundle, "main");
+  expect([passesOf(clone), readText(clone, "huge.bin")]).toEqual([[true, false], "x"]);
+
+  const asked = model.requests.length;
+  expect(await runJob(remote, model)).toMatchObject({ exitCode: 4, log: expect.stringContaining("An earlier run") });
+  expect(model.requests.length).toBe(asked);
+});
+
+test("with pull requests the branch is left alone, and the next job builds nothing again", async (context) => {
+  const { remote, model } = await hosted(1, buildAtOnce, context.onTestFinished);
+  const github = await startGitHub(remote);
+  const before = userGit(remote, "rev-parse", "main");
+  for (const _ of [1, 2]) {
+    const { exitCode, log } = await runJob(remote, model, { ...github.env, PULL_REQUESTS: "true" });
+    expect(exitCode, log).toBe(4);
+    expect(log).toContain("waits for your review: https://github.com/acme/shelf/pull/1");
+  }
+  expect([github.pulls.length, model.requests.length, userGit(remote, "rev-parse", "main")]).toEqual([1, 2, before]);
 });
 
 test("the shell loop works under cron: no terminal, locale or git identity, and the key in .env", async (context) => {

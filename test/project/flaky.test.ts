@@ -37,11 +37,11 @@ describe("a feature with a flaky check stays passing", () => {
     ["merged", [repair("waiting"), decision("passed")], "steady"],
     ["on a branch that fails to land", [repair("waiting"), decision("failed")], "queued"],
   ])("%s", (_, records, expected) => {
-    const { features, queue, needsPerson, complete } = after(records);
+    const { features, queue, needs, complete } = after(records);
     expect([features[0].state, features[0].failures, complete]).toEqual(["passing", 0, true]);
     expect(features[0].flaky).toEqual(expected === "steady" ? undefined : flake("A").flaky[0]);
     expect(queue.length).toBe(expected === "queued" ? 1 : 0);
-    expect(needsPerson).toEqual(expected instanceof RegExp ? [expect.stringMatching(expected)] : []);
+    expect(needs.map(({ text }) => text)).toEqual(expected instanceof RegExp ? [expect.stringMatching(expected)] : []);
   });
 });
 

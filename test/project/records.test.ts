@@ -26,7 +26,7 @@ test("a record that cannot be read is refused, since its spend would be lost", (
   expect(() => stored({ "a.json": '{\n"id": ' })).toThrow(".lha/sessions/a.json:2:7: not valid JSON");
   expect(() => stored({ "a.json": "" })).toThrow(".lha/sessions/a.json:1:1: the file is empty");
   expect(() => stored({ "a.json": formatJson({ ...record, cost_usd: -1 }) })).toThrow(/a\.json:\d+:3: cost_usd: /);
-  expect(() => stored({ "a.json": '{"format": 2}' })).toThrow("from a newer lha");
+  expect(() => stored({ "a.json": '{"format": 3}' })).toThrow("from a newer lha");
 });
 
 test("a new record comes after the others, and has no empty fields", () => {

@@ -143,13 +143,13 @@ test("whatever holds the work up is told to a person, with the command", () => {
   expect(status({ features, records })).toMatchObject({
     queue: [],
     complete: false,
-    needsPerson: [
+    needs: [
       'A asks: "Which currency?" Answer with: lha feature answer A "your answer"',
       expect.stringMatching(/^B .* git merge lha\/review\/B$/),
       expect.stringMatching(/^C .* overwrite your edits.* lha code$/),
       expect.stringContaining("lha feature retry 'it'\\''s; x'"),
       expect.stringMatching(/^E is skipped, but other features depend on it/),
-    ],
+    ].map((text) => ({ text })),
   });
 });
 
@@ -158,7 +158,7 @@ test("a specialist's work waits too, until a record speaks of its branch or all 
   const after = (...later: Entry[]) => status({ features: [feature("A")], records: [work, ...later] });
   expect(after(passed)).toMatchObject({
     waiting: [work],
-    needsPerson: [expect.stringMatching(/^The qa session's work .* lha\/review\/qa$/)],
+    needs: [{ text: expect.stringMatching(/^The qa session's work .* lha\/review\/qa$/) }],
   });
   expect(after({ kind: "decision", outcome: "done", branch: work.branch }).waiting).toEqual([]);
   expect(after({ outcome: "retried" }).waiting).toEqual([]);

@@ -8,4 +8,5 @@ process.env.ANTHROPIC_API_KEY = "dummy-key-for-tests";
 process.env.ANTHROPIC_BASE_URL = "http://127.0.0.1:9";
 for (const name of ["OPENAI", "ANTHROPIC_BEDROCK", "ANTHROPIC_VERTEX", "ANTHROPIC_FOUNDRY"])
   process.env[`${name}_BASE_URL`] = "http://127.0.0.1:9";
+process.env.GITHUB_API_URL = "http://127.0.0.1:9";
 process.env.ANTHROPIC_CONFIG_DIR = "/nonexistent";

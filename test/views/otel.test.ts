@@ -87,6 +87,8 @@ test("spans carry the events' own times, usage and errors", async () => {
       "gen_ai.response.finish_reasons": ["tool_use"],
       "gen_ai.usage.input_tokens": 3300,
       "gen_ai.usage.cache_read.input_tokens": 3000,
+      "gen_ai.usage.cache_write.input_tokens": 100,
+      "gen_ai.usage.cache_creation.input_tokens": 100,
       "gen_ai.usage.output_tokens": 50,
       "lha.cost_usd": 0.02,
     },

@@ -85,6 +85,12 @@ export async function locateBrowser(settings: Settings, notify: Notify): Promise
 }
 
 async function download({ dirs, env }: Settings, notify: Notify): Promise<string> {
+  if (process.platform === "linux" && process.arch !== "x64") {
+    throw new LhaError(
+      `no browser is installed, and the one that lha could download does not run on ${process.arch}`,
+      "Install one (on Debian: sudo apt-get install chromium-headless-shell; elsewhere the package is chromium), or set LHA_BROWSER to one.",
+    );
+  }
   const { Browser, computeExecutablePath, install } = await import("@puppeteer/browsers");
   const { PUPPETEER_REVISIONS } = await import("puppeteer-core/internal/revisions.js");
   const build = { browser: Browser.CHROMEHEADLESSSHELL, buildId: PUPPETEER_REVISIONS["chrome-headless-shell"] };

@@ -5,7 +5,8 @@ import { readSettings } from "../../platform/settings.ts";
 import { printable } from "../../platform/text.ts";
 import { FILES, isStatePath } from "../../project/layout.ts";
 import { findProject } from "../../project/project.ts";
-import { ContentSource, renderPage } from "../../views/report/page.ts";
+import { ContentSource } from "../../views/report/content.ts";
+import { renderPage } from "../../views/report/page.ts";
 import { addExamples, type Define } from "../command.ts";
 
 const DEFAULT_FILE = `${FILES.local}/report.html`;

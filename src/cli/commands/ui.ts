@@ -1,8 +1,9 @@
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { Exit } from "../../platform/errors.ts";
 import { readSettings } from "../../platform/settings.ts";
 import { findProject } from "../../project/project.ts";
-import { ContentSource } from "../../views/report/page.ts";
+import { ContentSource } from "../../views/report/content.ts";
 import { serveReport } from "../../views/report/server.ts";
 import { addExamples, type Define, portNumber } from "../command.ts";
 import { abortOnSignals } from "../interrupts.ts";
@@ -20,10 +21,16 @@ export const define: Define = (command, action) => {
       action(async ({ cwd, env }, { port }: { port?: number }) => {
         const dir = findProject(cwd);
         const source = new ContentSource(dir, readSettings(env, dir), { embedImages: false });
-        const server = await serveReport(source, port === undefined ? [USUAL_PORT, 0] : [port]);
-        const stopped = once(abortOnSignals(), "abort");
-        process.stdout.write(`${server.url}\n`);
-        process.stderr.write("The page is read-only and keeps itself current. Ctrl-C stops serving it.\n");
+        const signal = abortOnSignals();
+        const stopped = once(signal, "abort");
+        const token = randomBytes(24).toString("base64url");
+        const server = await serveReport(source, port === undefined ? [USUAL_PORT, 0] : [port], {
+          token,
+          perform: async (action) =>
+            (await import("../../views/report/actions.ts")).perform(action, { dir, env, signal }),
+        });
+        process.stdout.write(`${server.url}?token=${token}\n`);
+        process.stderr.write("Whoever has this address can steer the project. Ctrl-C stops serving it.\n");
         await stopped;
         await server.close();
         return Exit.done;

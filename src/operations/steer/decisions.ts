@@ -1,14 +1,11 @@
+import { landDecision } from "../../landing/decisions.ts";
 import { LhaError } from "../../platform/errors.ts";
 import { maskSecrets } from "../../platform/secrets.ts";
 import type { Settings } from "../../platform/settings.ts";
 import { oneLine } from "../../platform/text.ts";
-import { stateChanges } from "../../project/progress.ts";
 import { readProject } from "../../project/project.ts";
-import { makeRecord } from "../../project/records.ts";
 import { type FeatureStatus, findFeature, type Status, statusOf } from "../../project/state.ts";
 import { openRepository } from "../../repo/repository.ts";
-import { commitState } from "../../repo/transaction.ts";
-import { newSessionId } from "../../trace/trace.ts";
 
 /** What a person decided about a feature. A retry with no feature is about the whole project. */
 export interface Decision {
@@ -33,20 +30,14 @@ export async function decide(dir: string, settings: Settings, decision: Decision
   const { outcome } = decision;
   const before = statusOf(readProject(dir));
   const feature = decision.feature === undefined ? undefined : findFeature(before, decision.feature);
-  const summary = maskSecrets(decision.words?.trim() ?? "", settings.secrets);
-  assertShort(summary);
+  const summary = checkedWords(decision.words ?? "", settings);
   if (outcome === "answered") assertAnswerable(feature, summary);
   if (!changesAnything(outcome, feature, before)) return { changed: false, before, after: before };
 
-  await commitState(await openRepository(dir, settings.env), () => {
-    const project = readProject(dir);
-    const fields = { id: newSessionId(), started: new Date().toISOString(), feature: feature?.id, summary };
-    const question = outcome === "answered" ? feature?.wait?.question : undefined;
-    return {
-      changes: stateChanges(project, makeRecord(project.records, { ...fields, kind: "decision", outcome, question })),
-      message: `${VERBS[outcome]} ${feature ? oneLine(feature.id) : "all blocked features"}\n\n${summary}`,
-    };
-  });
+  const question = outcome === "answered" ? feature?.wait?.question : undefined;
+  const subject = `${VERBS[outcome]} ${feature ? oneLine(feature.id) : "all blocked features"}`;
+  const fields = { outcome, feature: feature?.id, summary, question, subject };
+  await landDecision(await openRepository(dir, settings.env), () => fields);
   return { changed: true, before, after: statusOf(readProject(dir)) };
 }
 
@@ -68,8 +59,10 @@ function assertAnswerable(feature: FeatureStatus | undefined, answer: string): v
   if (answer === "") throw new LhaError("the answer is empty", `The question is: ${feature.wait.question}`);
 }
 
-function assertShort(words: string): void {
-  if (Buffer.byteLength(words) <= MAX_WORDS_BYTES) return;
+/** A person's words as a record may hold them. */
+export function checkedWords(words: string, { secrets }: Settings): string {
+  const text = maskSecrets(words.trim(), secrets);
+  if (Buffer.byteLength(text) <= MAX_WORDS_BYTES) return text;
   throw new LhaError(
     `the text is over the limit of ${MAX_WORDS_BYTES} bytes`,
     "Put the details in spec.md or another committed file, and refer to it.",

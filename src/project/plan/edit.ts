@@ -7,7 +7,7 @@ import { endOf, type Member, membersOf, pieceOf, print, styleOf } from "./json-t
 import type { Feature, Plan } from "./plan.ts";
 import { DEFAULT_CATEGORY, findPlanFault, idsAfter, MAX_FEATURES, MAX_PLAN_BYTES, tooManyFeatures } from "./rules.ts";
 
-type NewFeature = Pick<Feature, "id" | "category" | "description" | "steps"> & { depends_on?: string[] };
+type NewFeature = Pick<Feature, "id" | "category" | "description" | "steps" | "images"> & { depends_on?: string[] };
 
 // Each edit splices the text and leaves every other byte alone, so a diff shows only what changed.
 
@@ -26,8 +26,9 @@ export function nextIds(plan: Plan | undefined, count: number): string[] {
 /** Adds failing features at the end, or ahead of the feature `before`. */
 export function addFeatures(plan: Plan | undefined, features: NewFeature[], before?: string): Plan {
   if (plan && features.length === 0) return plan;
-  const added = features.map(({ id, category, description, steps, depends_on = [] }) => {
-    return { id, category: category || DEFAULT_CATEGORY, description, steps, passes: false, depends_on };
+  const added = features.map(({ id, category, description, steps, depends_on = [], images }) => {
+    const feature = { id, category: category || DEFAULT_CATEGORY, description, steps, passes: false, depends_on };
+    return images?.length ? { ...feature, images } : feature;
   });
   const entries = added.map(({ depends_on, ...always }) => {
     const fields = Object.entries(depends_on.length > 0 ? { ...always, depends_on } : always);
@@ -50,19 +51,37 @@ export function addFeatures(plan: Plan | undefined, features: NewFeature[], befo
 }
 
 export function addDependencies(plan: Plan, id: string, on: string[]): Plan {
+  const { depends_on } = find(plan, id).feature;
+  if (on.every((other) => depends_on.includes(other))) return plan;
+  return setList(plan, id, "depends_on", [...new Set([...depends_on, ...on])]);
+}
+
+export function addStep(plan: Plan, id: string, step: string): Plan {
+  return setList(plan, id, "steps", [...find(plan, id).feature.steps, step]);
+}
+
+/** Puts a feature at `place`, counted from 0. The entries move, and what stands between them stays. */
+export function moveFeature(plan: Plan, id: string, place: number): Plan {
+  const { index } = find(plan, id);
+  const moved = <T>(list: readonly T[]): T[] => list.toSpliced(index, 1).toSpliced(place, 0, list[index] as T);
+  const entries = entriesOf(plan);
+  const texts = moved(entries.map((entry) => plan.text.slice(entry.offset, endOf(entry))));
+  const pieces = entries.map((entry, at) => texts[at] + plan.text.slice(endOf(entry), entries[at + 1]?.offset));
+  return { ...plan, text: plan.text.slice(0, entries[0]?.offset) + pieces.join(""), features: moved(plan.features) };
+}
+
+function setList(plan: Plan, id: string, key: "depends_on" | "steps", values: string[]): Plan {
   const { index, feature } = find(plan, id);
-  const depends_on = [...new Set([...feature.depends_on, ...on])];
-  if (on.every((other) => feature.depends_on.includes(other))) return plan;
   const entry = entryAt(plan, index);
   const last = entry.children?.at(-1) as Node;
   const gap = gapBefore(last, plan.text);
   const style = gap.includes("\n") ? styleOf(plan.text) : { indent: "", eol: "" };
-  const list = print(pieceOf(depends_on), style, gap.replace(/^\s*\n/, ""));
-  const old = valueAt(entry, "depends_on");
+  const list = print(pieceOf(values), style, gap.replace(/^\s*\n/, ""));
+  const old = valueAt(entry, key);
   const text = old
     ? splice(plan.text, old.offset, endOf(old), list)
-    : splice(plan.text, endOf(last), endOf(last), `,${gap}"depends_on":${gap && " "}${list}`);
-  return checked({ ...plan, text, features: plan.features.with(index, { ...feature, depends_on }) });
+    : splice(plan.text, endOf(last), endOf(last), `,${gap}"${key}":${gap && " "}${list}`);
+  return checked({ ...plan, text, features: plan.features.with(index, { ...feature, [key]: values }) });
 }
 
 /** Stands for what the feature asks, so that a record can tell when a person has reworded it. */
@@ -78,7 +97,11 @@ function find(plan: Plan, id: string): { index: number; feature: Feature } {
 }
 
 function entryAt(plan: Plan, index: number): Node {
-  return parseJsonTree({ name: FILES.plan, text: plan.text }).children?.[index] as Node;
+  return entriesOf(plan)[index] as Node;
+}
+
+function entriesOf({ text }: Plan): Node[] {
+  return parseJsonTree({ name: FILES.plan, text }).children ?? [];
 }
 
 function valueAt(entry: Node, key: string): Node | undefined {

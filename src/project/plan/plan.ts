@@ -73,8 +73,6 @@ type StoredFeature = Omit<Feature, "category" | "depends_on"> & Partial<Feature>
 // By hand, not with a schema: this runs on every feature at every start.
 function isInOwnForm(entry: unknown): entry is StoredFeature {
   const { id, category = "", description, steps, passes, depends_on } = Object(entry);
-  const isText = (value: unknown): boolean => typeof value === "string";
-  const isTexts = (value: unknown): boolean => Array.isArray(value) && value.every(isText);
   return (
     [id, description].every((value) => isText(value) && value.trim() !== "") &&
     isText(category) &&
@@ -84,12 +82,23 @@ function isInOwnForm(entry: unknown): entry is StoredFeature {
   );
 }
 
+function isText(value: unknown): boolean {
+  return typeof value === "string";
+}
+
+function isTexts(value: unknown): boolean {
+  return Array.isArray(value) && value.every(isText);
+}
+
 function namesDependencies([key, value]: [string, unknown]): boolean {
   const isList = Array.isArray(value) ? value.length > 0 : typeof value === "string" || typeof value === "number";
   return isList && meaningOf(key) === "depends_on";
 }
 
-function toFeature({ id, category, description, steps, passes, depends_on = [], title }: StoredFeature): Feature {
-  const feature = { id, category: category || DEFAULT_CATEGORY, description, steps, passes, depends_on };
-  return typeof title === "string" && title !== description ? { ...feature, title } : feature;
+function toFeature(stored: StoredFeature): Feature {
+  const { id, category, description, steps, passes, depends_on = [], title, images } = stored;
+  const feature: Feature = { id, category: category || DEFAULT_CATEGORY, description, steps, passes, depends_on };
+  if (typeof title === "string" && title !== description) feature.title = title;
+  if (isTexts(images)) feature.images = images;
+  return feature;
 }

@@ -19,6 +19,8 @@ export interface Feature {
   depends_on: string[];
   /** The headline that an imported plan gave beside the description. */
   title?: string;
+  /** Pictures of what is wanted, as paths from the project's folder. */
+  images?: string[];
 }
 
 export interface PlanFault {

@@ -12,6 +12,7 @@ import type { Plan } from "../../project/plan/plan.ts";
 import { readSpec } from "../../project/spec.ts";
 import type { PlanningJob } from "../job.ts";
 import type { Session } from "../session.ts";
+import { describePictures } from "./pictures.ts";
 import { commitsSection, fitLines, guidanceSection, notesSection, section, treeSection } from "./sections.ts";
 
 const REQUEST_BYTES = 60_000;
@@ -19,7 +20,7 @@ const TOOLCHAINS = "npm pnpm yarn bun python3 uv go cargo java ruby php gcc make
 
 /** The brief of `init`, or with a `plan` that of `add`. */
 export async function writePlanningBrief(
-  { request: { text, features }, base }: PlanningJob,
+  job: PlanningJob,
   plan: Plan | undefined,
   {
     repository,
@@ -29,12 +30,15 @@ export async function writePlanningBrief(
   }: Pick<Session, "repository" | "files" | "memory"> & { requestFile: string },
 ): Promise<string> {
   const { dir } = repository;
+  const { base } = job;
+  const { text, features } = job.request;
   const spec = readSpec(dir, files);
   const listed = plan?.features.map(({ id, description }) => `${id} ${oneLine(description, 120)}`) ?? [];
   const { hits } = await memory.recall(clip(text, 1000), 5);
   const tree = await treeSection(repository, base, 6000);
   return [
     section("The user's request", describeRequest(text, requestFile), REQUEST_BYTES + 500),
+    section("The user's pictures", describePictures(job), 2000),
     section("Size", features !== undefined && `Plan exactly ${features} features.`, 100),
     section("The folder", !plan && !tree && describeNewFolder(), 500),
     section("This machine", !plan && describeMachine(repository.env), 300),

@@ -9,6 +9,7 @@ import { imageOf } from "../../gate/verdict.ts";
 import { oneLine } from "../../platform/text.ts";
 import { excerptSpec } from "../../project/excerpt.ts";
 import { type Feature, readPlan } from "../../project/plan/plan.ts";
+import { readRecords } from "../../project/records.ts";
 import { readSpec } from "../../project/spec.ts";
 import type { Part } from "../../trace/events.ts";
 import type { Trace } from "../../trace/trace.ts";
@@ -16,6 +17,8 @@ import { featureOf, isSteadying, type Job } from "../job.ts";
 import type { Roles } from "../roles.ts";
 import type { Session } from "../session.ts";
 import { abridged, describeAmendments } from "./amendments.ts";
+import { requestsSection } from "./attempts.ts";
+import { describePictures, pictureParts } from "./pictures.ts";
 import { fitDiff } from "./review-diff.ts";
 import { culpritsSection, describeFeature, fitLines, notesSection, section } from "./sections.ts";
 
@@ -47,6 +50,8 @@ export async function writeReviewBrief(
 
   const text = [
     section("The task", describeWork(job, roles), 5000),
+    requestsSection(job, readRecords(files)),
+    section("The user's pictures", describePictures(job), 1000),
     await culpritsSection(repository, job, 6000),
     section("What lha saw before the change", "trouble" in job ? job.trouble : undefined, 1500),
     section(
@@ -98,6 +103,7 @@ export async function writeReviewBrief(
   const screenshots = rules.flatMap(({ screenshots = [] }) => screenshots).slice(0, MOST_SCREENSHOTS);
   return [
     { type: "text", text: text.trim() },
+    ...(await pictureParts(job, repository, trace)),
     ...screenshots.flatMap((screenshot): Part[] => [
       { type: "text", text: `Screenshot, as the user ${screenshot.user}: ${screenshot.claim}` },
       { type: "image", file: trace.saveImage(imageOf(screenshot)) },

@@ -9,8 +9,9 @@ import { readSpec } from "../../project/spec.ts";
 import { type Status, statusOf } from "../../project/state.ts";
 import { featureOf, isSteadying, type WorkJob } from "../job.ts";
 import type { Session } from "../session.ts";
-import { attemptsSection } from "./attempts.ts";
+import { attemptsSection, requestsSection } from "./attempts.ts";
 import { filesSection } from "./files.ts";
+import { describePictures } from "./pictures.ts";
 import {
   commitsSection,
   culpritsSection,
@@ -46,6 +47,8 @@ export async function writeWorkBrief(
   const stored = feature && suite.checks.get(feature.id);
   const task = [
     section("Your task", describeTask(job), 5000),
+    requestsSection(job, project.records),
+    section("The user's pictures", describePictures(job), 1000),
     await culpritsSection(repository, job, 2000),
     section("What lha saw", job.trouble, 2500),
     section("The worst places", job.role === "cleanup" && (await describeWorstPlaces(repository, job.base)), 2500),

@@ -11,6 +11,8 @@ export interface AdditionRules {
   plan: Plan | undefined;
   /** The most features that the session may add. */
   most?: number;
+  /** The pictures that came with the request. */
+  images?: readonly { name: string }[];
   /** Makes a check compulsory. Throws unless the check fails on the app as it is. */
   assertFails?(check: Check): Promise<void>;
   onAdded?(count: number): void;
@@ -23,16 +25,13 @@ const featureSchema = z.object({
   depends_on: z.array(z.string()).optional(),
 });
 
-type FeatureInput = z.infer<typeof featureSchema> & { check?: unknown };
+type FeatureInput = z.infer<typeof featureSchema> & { check?: unknown; images?: string[] };
 
 export function addFeaturesTool(draft: Draft, rules: AdditionRules): Tool {
-  const feature: z.ZodType<FeatureInput> = rules.assertFails
-    ? featureSchema.extend({ check: stepsField })
-    : featureSchema;
   return defineTool({
     name: "add_features",
     description: "Append a batch of features to the plan. They get consecutive ids; depends_on names earlier ones.",
-    schema: z.object({ features: z.array(feature).min(1) }),
+    schema: z.object({ features: z.array(schemaFor(rules)).min(1) }),
     repeatable: true,
     async run({ features }, call) {
       const { added, addedBy } = draft.proposals;
@@ -57,6 +56,12 @@ export function addFeaturesTool(draft: Draft, rules: AdditionRules): Tool {
       return { text: `Added ${range}. That makes ${earlier.length + batch.length} from this session.` };
     },
   });
+}
+
+function schemaFor({ assertFails, images = [] }: AdditionRules): z.ZodType<FeatureInput> {
+  if (assertFails) return featureSchema.extend({ check: stepsField });
+  if (images.length === 0) return featureSchema;
+  return featureSchema.extend({ images: z.array(z.enum(images.map(({ name }) => name))).optional() });
 }
 
 /** Runs a check on the app as the session found it, for rule 1 or rule 2. */

@@ -11,6 +11,8 @@ export const additionSchema = z.object({
   description: z.string(),
   steps: z.array(z.string()),
   depends_on: z.array(z.string()).optional(),
+  /** The names of the request's pictures that show it. */
+  images: z.array(z.string()).optional(),
   check: savedCheckSchema.optional(),
   /** It is a journey, whose check passes as the app is. */
   passes: z.boolean().optional(),
@@ -44,6 +46,11 @@ const NOTHING: Proposals = { checks: {}, flows: {}, reasons: {}, alreadyBuilt: f
 /** What reviewers have locked with a session's feature. */
 export function reviewerChecksOf(trace: Trace): Step[][] {
   return trace.saved(DRAFT)?.reviewed?.lists ?? [];
+}
+
+/** The check that a session has written for a feature, if it has. */
+export function proposedCheckOf(trace: Trace, feature: string): Check | undefined {
+  return trace.saved(DRAFT)?.checks[feature];
 }
 
 /** Makes reviewers' steps part of the feature's check, whatever the coder sets it to. Only an amendment takes them out. */

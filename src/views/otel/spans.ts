@@ -178,6 +178,8 @@ function chatAttributes(reply: EventOf<"reply">, requested: string): Attributes 
     "gen_ai.usage.input_tokens": usage.input + usage.cache_read + usage.cache_write,
     "gen_ai.usage.output_tokens": usage.output,
     "gen_ai.usage.cache_read.input_tokens": usage.cache_read,
+    "gen_ai.usage.cache_write.input_tokens": usage.cache_write,
+    // Its earlier name, which dashboards still query.
     "gen_ai.usage.cache_creation.input_tokens": usage.cache_write,
     "lha.step": reply.step,
     "lha.cost_usd": reply.cost_usd ?? undefined,

@@ -131,8 +131,11 @@ function ticksUpTo(highest: number, least: number): number[] {
   return Array.from({ length: count + 1 }, (_, index) => Number(((count - index) * step).toFixed(2)));
 }
 
-/** The project's course, replayed from its records. It ends on today's figures, which a person's edits may have moved. */
-export function historyOf({ records, status }: Pick<Report, "records" | "status">): Moment[] {
+/**
+ * The project's course, replayed from its records. It ends on today's figures, which a person's edits and the sessions
+ * that have no final record may have moved.
+ */
+export function historyOf({ records, status }: Pick<Report, "records" | "status">, spend = status.spend): Moment[] {
   const [first] = records;
   if (!first) return [];
   const inPlan = new Set(status.features.map((feature) => feature.id));
@@ -151,6 +154,7 @@ export function historyOf({ records, status }: Pick<Report, "records" | "status"
     for (const id of record.added ?? []) notYetPlanned.delete(id);
     for (const { feature } of record.demoted ?? []) passing.delete(feature);
     if (record.outcome === "passed" && record.feature && inPlan.has(record.feature)) passing.add(record.feature);
+    if (record.outcome === "undone" || record.outcome === "changed") passing.delete(record.feature ?? "");
     for (const id of record.journeys ?? []) if (inPlan.has(id)) passing.add(id);
     // Parallel sessions overlap, and their time counts once.
     const sinceLast = Math.max(0, Date.parse(record.ended) - Date.parse(last.when)) || 0;
@@ -164,7 +168,7 @@ export function historyOf({ records, status }: Pick<Report, "records" | "status"
     };
     moments.push(last);
   }
-  last.passing = status.counts.passing;
+  Object.assign(last, { passing: status.counts.passing, cost_usd: spend.cost_usd });
   const stride = Math.ceil(moments.length / MAX_MOMENTS);
   return moments.filter((moment, index) => index % stride === 0 || moment === last);
 }

@@ -1,4 +1,3 @@
-import type { Commit } from "../../platform/git-log.ts";
 import { clip, oneLine, printable } from "../../platform/text.ts";
 import type { SessionRecord } from "../../project/records.ts";
 import { utcMinute } from "../units.ts";
@@ -44,6 +43,17 @@ export function prose(text: string, maxBytes: number): Html {
   return html`${pieces.map((piece, index) => (index % 2 === 1 ? html`<code>${piece}</code>` : piece))}`;
 }
 
+/** The same, on one line. */
+export function line(text: string, maxBytes = 200): Html {
+  return prose(oneLine(text, maxBytes), maxBytes);
+}
+
+/** A link out of the page. Records can be edited, so any other kind of address stays text. */
+export function webLink(url: string): Html {
+  const text = oneLine(url, 400);
+  return /^https?:\/\/\S+$/.test(url) ? html`<a href="${url}" rel="noreferrer">${text}</a>` : html`${text}`;
+}
+
 /** In UTC; the page's script rewrites it in the reader's zone. */
 export function time(when: number | string): Html {
   const text = utcMinute(when);
@@ -79,13 +89,10 @@ export interface ListRow {
   body: Html;
 }
 
-/** What the reviewer said of some work, and the commit that holds it. */
-export function resultBlocks(
-  verdict: SessionRecord["verdict"],
-  commit: Pick<Commit, "hash" | "subject"> | undefined,
-): Html {
-  const review =
-    verdict && html`<p>${badge(verdict.approve ? "approved" : "vetoed")} ${prose(verdict.reason, 1000)}</p>`;
-  const landed = commit && html`<p><code>${commit.hash.slice(0, 7)}</code> ${oneLine(commit.subject)}</p>`;
-  return html`${block("Reviewer", review)}${block("Commit", landed)}`;
+/** What the reviewer said of a session's work, and when. */
+export function verdictBlock(record: SessionRecord | undefined): Html {
+  if (!record?.verdict) return html``;
+  const { approve, reason } = record.verdict;
+  const words = html`${badge(approve ? "approved" : "vetoed")} <span class="aside">${time(record.ended)}</span> ${prose(reason, 1000)}`;
+  return block("Reviewer", html`<p>${words}</p>`);
 }

@@ -1,64 +1,49 @@
-import { clip, dollars, oneLine, plural } from "../../platform/text.ts";
-import type { Flake } from "../../project/records.ts";
-import type { FeatureState, FeatureStatus, Status } from "../../project/state.ts";
-import { type Category, categoriesOf, flakesOf } from "../../project/summary.ts";
-import { type Spend, totalTokens } from "../../trace/spend.ts";
+import type { StatusReport } from "../../operations/status.ts";
+import { dollars, oneLine, plural } from "../../platform/text.ts";
+import type { FeatureState, Status } from "../../project/state.ts";
+import { type Category, categoriesOf } from "../../project/summary.ts";
+import { totalTokens } from "../../trace/spend.ts";
+import { MEANINGS } from "../explain.ts";
 import { compact, elapsed } from "../units.ts";
 import { charts, historyOf } from "./charts.ts";
-import { anchor, type Html, html, items } from "./html.ts";
+import { anchor, type Html, html, items, line } from "./html.ts";
 import type { Report } from "./report.ts";
 
 export const STATES: readonly FeatureState[] = ["passing", "claimed", "waiting", "blocked", "skipped", "failing"];
 const MAX_CATEGORIES = 12;
 
-/** The top of the page: how far the project is, and what needs a person. */
-export function headline({ name, status }: Report): Html {
-  const [next] = status.queue;
-  const total = status.features.length;
-  const nextUp =
-    next &&
-    html`Next: <a href="#${anchor("feature", next.id)}">${oneLine(next.id)}</a> ${oneLine(next.description, 140)}`;
-  const needs = html`<div class="card attention"><h2>Needs a person</h2>
-    <ul>${items(status.needsPerson, 25, (sentence) => need(sentence, status.features))}</ul></div>`;
+/** How far the project is, and what comes after the work that is under way. */
+export function headline({ name, counts, features, upNext, complete, finalRound }: StatusReport): Html {
+  const total = features.length;
+  const next = upNext
+    ? html`Next: <a href="#${anchor("feature", upNext.id)}">${oneLine(upNext.id)}</a> ${line(upNext.title, 140)}`
+    : finalRound
+      ? `Next: the ${oneLine(finalRound, 40)} goes over the finished plan.`
+      : complete && "Nothing is left to do.";
   return html`<div class="title">
-      <div><h1>${oneLine(name)}</h1><p>${nextUp ?? (status.complete && "Nothing is left to do.")}</p></div>
-      <p class="score"><b>${status.counts.passing}</b> of ${plural(total, "feature")} ${total === 1 ? "passes" : "pass"}</p>
-    </div>
-    ${status.needsPerson.length > 0 && needs}${flakyChecks(status)}`;
+      <div><h1>${oneLine(name)}</h1><p>${next}</p></div>
+      <p class="score"><b>${counts.passing}</b> of ${plural(total, "feature")} ${total === 1 ? "passes" : "pass"}</p>
+    </div>`;
 }
 
-function flakyChecks(status: Status): Html {
-  const flakes = flakesOf(status);
-  const line = ({ feature, evidence }: Flake): Html =>
-    html`<a href="#${anchor("feature", feature)}">${oneLine(feature, 60)}</a> ${oneLine(evidence, 300)}`;
-  return html`${flakes.length > 0 && html`<div class="card attention"><h2>Flaky checks</h2><ul>${items(flakes, 25, line)}</ul></div>`}`;
-}
-
-/** Such a sentence begins with its feature and ends in its command. */
-function need(sentence: string, features: readonly FeatureStatus[]): Html {
-  const id = features.find((feature) => sentence.startsWith(`${feature.id} `))?.id ?? "";
-  const [, words = sentence.slice(id.length), command] =
-    /^(.*: )((?:lha|git) .*)$/s.exec(sentence.slice(id.length)) ?? [];
-  const link = id && html`<a href="#${anchor("feature", id)}">${oneLine(id, 60)}</a>`;
-  return html`${link}${clip(words, 1500)}${command && html`<code>${clip(command, 400)}</code>`}`;
-}
-
-/** `spend` includes the sessions that are under way. */
-export function progress(report: Report, spend: Spend): Html {
-  const { status } = report;
-  const moments = historyOf(report);
-  const legend = STATES.filter((state) => status.counts[state] > 0).map(
-    (state) => html`<li data-tone="${state}"><b>${status.counts[state]}</b> ${state}</li>`,
+export function progress(report: Report, now: StatusReport): Html {
+  const { counts, spend } = now;
+  const moments = historyOf(report, spend);
+  const legend = STATES.filter((state) => counts[state] > 0).map(
+    (state) => html`<li data-tone="${state}"><b>${counts[state]} ${state}</b>: ${MEANINGS[state]}</li>`,
   );
   return html`<div class="card summary">
-      <div class="standing">${bar(status.counts)}<ul class="legend">${legend}</ul></div>
-      <dl class="figures">${figures(report, spend, moments.at(-1)?.worked ?? 0)}</dl>
+      <div class="standing">${bar(counts)}<ul class="legend">${legend}</ul></div>
+      <dl class="figures">${figures(report, now, moments.at(-1)?.worked ?? 0)}</dl>
     </div>
     ${charts(moments)}`;
 }
 
-function figures({ status, records, project, estimate }: Report, spend: Spend, worked: number): Html[] {
-  const { counts } = status;
+function figures(
+  { records }: Report,
+  { counts, spend, estimate, limits, sessions }: StatusReport,
+  worked: number,
+): Html[] {
   const figure = (name: string, value: string, note: string): Html =>
     html`<div><dt>${name}</dt><dd><b>${value}</b>${note}</dd></div>`;
   const failed = records.filter((record) => record.outcome === "failed").length;
@@ -70,9 +55,9 @@ function figures({ status, records, project, estimate }: Report, spend: Spend, w
       : elapsed(estimate.minutes * 60_000 + 30_000);
   const remaining = `${plural(estimate.features, "feature")}, ${estimate.rough ? "very roughly" : "about"} ${time}`;
   return [
-    figure("Spent", dollars(spend.cost_usd), `of a ${dollars(project.config.limits.project_usd)} budget${unpriced}`),
+    figure("Spent", dollars(spend.cost_usd), `of a ${dollars(limits.project_usd)} budget${unpriced}`),
     figure("Per passing feature", each, `${compact(totalTokens(spend.usage))} tokens in all`),
-    figure("Sessions", String(status.sessions), `${failed} failed, ${elapsed(worked)} of work`),
+    figure("Sessions", String(sessions), `${failed} failed, ${elapsed(worked)} of work`),
     estimate.features > 0
       ? figure("Estimate to finish", dollars(estimate.cost_usd), remaining)
       : figure("Steps", String(spend.steps), "replies of the model"),

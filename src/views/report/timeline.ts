@@ -1,18 +1,19 @@
 import { clip, clipStart, oneLine } from "../../platform/text.ts";
-import type { EventOf, TraceEvent } from "../../trace/events.ts";
+import type { EventOf, Part, TraceEvent } from "../../trace/events.ts";
 import { gistOf, inputText, textOf, wordsOf } from "../calls.ts";
 import { gatherAgents, Nesting } from "../nesting.ts";
 import { duration, elapsed, replyCost, tokens } from "../units.ts";
-import { badge, type Html, html } from "./html.ts";
+import { badge, type Html, html, line, prose } from "./html.ts";
 
 const MAX_ENTRIES = 400;
 const QUOTE_BYTES = 700;
 const LANES = { reply: "model", tool_result: "tools", gate_finished: "gate" } as const;
 
 type ToolResults = Map<string, EventOf<"tool_result">>;
+type ShowPicture = (file: string) => Html;
 
 /** Where a session's time went, then its steps, with subagents and the gate indented. */
-export function timeline(events: readonly TraceEvent[]): Html {
+export function timeline(events: readonly TraceEvent[], picture: ShowPicture): Html {
   const clock = workingClock(events);
   const results: ToolResults = new Map(
     events.flatMap((e) => (e.type === "tool_result" ? [[`${e.agent} ${e.id}`, e]] : [])),
@@ -21,7 +22,7 @@ export function timeline(events: readonly TraceEvent[]): Html {
   const places = new Map(events.map((event, index) => [event, index]));
   const entries = gatherAgents(events).flatMap((event) => {
     const depth = Math.min(nesting.depthOf(event), 3);
-    const content = entry(event, results);
+    const content = entry(event, results, picture);
     const at = html`<span class="at">${elapsed(clock.get(event) ?? 0)}</span>`;
     return content
       ? [html`<li data-key="${places.get(event)}" data-depth="${depth}">${at}<div class="entry">${content}</div></li>`]
@@ -37,8 +38,8 @@ export function outline(events: readonly TraceEvent[]): Html {
   const names = events.flatMap((event) =>
     event.type === "tool_started" && event.agent === "main" ? [event.name] : [],
   );
-  const line = names.filter((name, index) => name !== names[index - 1] && /^[a-z_]+$/.test(name)).join(" → ");
-  return html`${lanes(events, workingClock(events))}<p>${clip(line, QUOTE_BYTES)}</p>`;
+  const calls = names.filter((name, index) => name !== names[index - 1] && /^[a-z_]+$/.test(name)).join(" → ");
+  return html`${lanes(events, workingClock(events))}<p>${clip(calls, QUOTE_BYTES)}</p>`;
 }
 
 /** The time of each event from the session's start, without the waits before a resume. */
@@ -70,37 +71,43 @@ function lanes(events: readonly TraceEvent[], clock: Map<TraceEvent, number>): H
   return html`<div class="lanes">${rows}</div>`;
 }
 
-function entry(event: TraceEvent, results: ToolResults): Html | undefined {
+function entry(event: TraceEvent, results: ToolResults, picture: ShowPicture): Html | undefined {
   switch (event.type) {
     case "phase":
       return html`<span class="aside">${oneLine(event.name)}</span>`;
     case "warning":
-      return html`${badge("warning")} ${oneLine(event.message, 400)}`;
+      return html`${badge("warning")} ${line(event.message, 400)}`;
     case "retry":
       return html`${badge("retry")} ${oneLine(event.reason)}`;
     case "session_paused":
-      return html`${badge("paused")} ${oneLine(event.reason, 400)}`;
+      return html`${badge("paused")} ${line(event.reason, 400)}`;
     case "session_resumed":
       return badge("resumed");
     case "session_finished":
-      return html`${badge(event.outcome)} ${oneLine(event.message, 400)}`;
+      return html`${badge(event.outcome)} ${line(event.message, 400)}`;
     case "agent_started":
       return html`<b class="who">${oneLine(event.role)}</b> <span class="aside">${oneLine(event.parent ? `${event.agent} · ${event.model}` : event.model)}</span>`;
     case "agent_finished":
-      return event.outcome === "done" ? undefined : html`${badge(event.outcome)} ${oneLine(event.reason ?? "", 400)}`;
+      return event.outcome === "done" ? undefined : html`${badge(event.outcome)} ${line(event.reason ?? "", 400)}`;
     case "message":
-      return fold(html`<span class="aside">lha says</span>`, "", quote(textOf(event.content)));
+      return fold(html`<span class="aside">lha says</span>`, "", quoteParts(event.content, picture));
     case "compacted":
-      return fold(html`<span class="aside">Starts again from a summary</span>`, "", quote(textOf(event.content)));
+      return fold(html`<span class="aside">Starts again from a summary</span>`, "", quoteParts(event.content, picture));
     case "reply":
       return step(event);
     case "tool_started":
-      return call(event, results.get(`${event.agent} ${event.id}`));
+      return call(event, results.get(`${event.agent} ${event.id}`), picture);
     case "gate_started":
       return html`<b class="who">gate</b>`;
     case "gate_rule": {
       const mark = html`<b data-tone="${event.ok ? "passed" : "failed"}">${event.ok ? "✓" : "✗"}</b>`;
-      return fold(html`${mark} ${oneLine(event.name)}`, duration(event.ms), quote(event.detail));
+      // A rule whose result was known already took no time worth telling.
+      const took = event.ms > 0 ? duration(event.ms) : "";
+      return fold(
+        html`${mark} ${oneLine(event.name)}`,
+        took,
+        html`${quote(event.detail)}${event.screenshots?.map(picture)}`,
+      );
     }
     default:
       return undefined;
@@ -111,12 +118,12 @@ function step(reply: EventOf<"reply">): Html {
   const words = wordsOf(reply.content, "text");
   const facts = [duration(reply.ms), tokens(reply.usage), replyCost(reply.cost_usd)].join(" · ");
   return html`<b>Step ${reply.step}</b> <span class="aside">${facts}</span> ${reply.discarded && badge("discarded")}
-    ${words && html`<p>${clip(words, QUOTE_BYTES)}</p>`}`;
+    ${words && html`<p>${prose(words, QUOTE_BYTES)}</p>`}`;
 }
 
-function call(start: EventOf<"tool_started">, result: EventOf<"tool_result"> | undefined): Html {
+function call(start: EventOf<"tool_started">, result: EventOf<"tool_result"> | undefined, picture: ShowPicture): Html {
   const title = html`<code>${oneLine(start.name, 40)}</code> ${result?.is_error && badge("error")} ${gistOf(start.input, 120)}`;
-  const body = html`${quote(inputText(start.input))}${result && quote(textOf(result.content))}`;
+  const body = html`${quote(inputText(start.input))}${result && quoteParts(result.content, picture)}`;
   return fold(title, result ? duration(result.ms) : "no result", body);
 }
 
@@ -125,6 +132,10 @@ function fold(title: Html, facts: string, body: Html): Html {
   return body.source
     ? html`<details><summary>${head}</summary>${body}</details>`
     : html`<div class="flat">${head}</div>`;
+}
+
+function quoteParts(parts: readonly Part[], picture: ShowPicture): Html {
+  return html`${quote(textOf(parts, () => ""))}${parts.map((part) => part.type === "image" && picture(part.file))}`;
 }
 
 /** Long text keeps its start and its end. */

@@ -1,14 +1,13 @@
-import { lstatSync, readFileSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { LhaError } from "../../platform/errors.ts";
 import { maskSecrets } from "../../platform/secrets.ts";
 import type { TraceEvent } from "../../trace/events.ts";
-import { endOf, eventsOf, imageFile, readTrace, traceFile } from "../../trace/read.ts";
+import { endOf, eventsOf, readTrace, traceFile } from "../../trace/read.ts";
 import { Activity } from "../activity.ts";
 import { storedTraces } from "../trace/stored.ts";
 import { type Html, html } from "./html.ts";
+import { Pictures } from "./pictures.ts";
 import { outline, timeline } from "./timeline.ts";
-
-const IMAGE_NAME = /^[\w-]+\.(png|jpg)$/;
 
 /** A trace, as far as the page shows it. */
 export interface DrawnTrace {
@@ -16,25 +15,25 @@ export interface DrawnTrace {
   activity: Activity;
 }
 
-export interface Picture {
-  session: string;
-  file: string;
-  /** The rule that took it passed. */
+export interface Screenshots {
+  /** The rule that took them passed. */
   ok: boolean;
-  bytes: number;
+  files: string[];
 }
 
 /** The traces on this machine. Each is read again only when it has grown, which keeps `lha ui` cheap beside a run. */
 export class TraceCache {
+  readonly pictures: Pictures;
   readonly #dir: string;
   readonly #secrets: readonly string[];
   #sessions = new Set<string>();
   readonly #ended = new Set<string>();
   readonly #drawn = new Map<string, { size: number; drawn: DrawnTrace }>();
   readonly #outlines = new Map<string, Html>();
-  readonly #pictures = new Map<string, Picture | undefined>();
+  readonly #screenshots = new Map<string, Screenshots>();
 
-  constructor(tracesDir: string, secrets: readonly string[]) {
+  constructor(tracesDir: string, secrets: readonly string[], embedImages: boolean) {
+    this.pictures = new Pictures(tracesDir, embedImages);
     this.#dir = tracesDir;
     this.#secrets = secrets;
   }
@@ -71,29 +70,16 @@ export class TraceCache {
     return drawn;
   }
 
-  /** The end of the feature's check when the gate last ran it, or the place where it failed. */
-  picture(session: string): Picture | undefined {
-    if (!this.has(session)) return undefined;
-    if (this.#pictures.has(session)) return this.#pictures.get(session);
+  /** From the gate's last run of the feature's check: each `look` and the end, or the place where it failed. */
+  screenshots(session: string): Screenshots {
+    const known = this.#screenshots.get(session);
+    if (known) return known;
     // The pictures of the other rules are of the app before the work, or of other features.
-    const rule = eventsOf(this.#dir, session, "gate_rule").findLast((one) => one.rule === 2);
-    const file = rule?.screenshots?.at(-1) ?? "";
-    const bytes = this.#imageSize(session, file);
-    const picture = rule && bytes > 0 ? { session, file, ok: rule.ok, bytes } : undefined;
-    if (this.#ended.has(session)) this.#pictures.set(session, picture);
-    return picture;
-  }
-
-  image(session: string, file: string): { type: string; bytes: Buffer } | undefined {
-    if (this.#imageSize(session, file) === 0) return undefined;
-    const bytes = readFileSync(imageFile(this.#dir, session, file));
-    return { type: file.endsWith(".jpg") ? "image/jpeg" : "image/png", bytes };
-  }
-
-  #imageSize(session: string, file: string): number {
-    if (!this.has(session) || !IMAGE_NAME.test(file)) return 0;
-    const stats = lstatSync(imageFile(this.#dir, session, file), { throwIfNoEntry: false });
-    return stats?.isFile() ? stats.size : 0;
+    const { ok = false, screenshots = [] } =
+      eventsOf(this.#dir, session, "gate_rule").findLast(({ rule }) => rule === 2) ?? {};
+    const found = { ok, files: screenshots.filter((file) => this.pictures.has(session, file)) };
+    if (this.#ended.has(session)) this.#screenshots.set(session, found);
+    return found;
   }
 
   #sizeOf(session: string): number {
@@ -106,7 +92,7 @@ export class TraceCache {
       const events = maskSecrets(stored, this.#secrets);
       activity = new Activity(events[0]?.t ?? Number.NaN);
       for (const event of events) activity.hear(event);
-      return timeline(events);
+      return timeline(events, (file) => this.pictures.show(session, file, "A picture from this step"));
     });
     return { timeline: drawn, activity };
   }

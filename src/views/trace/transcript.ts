@@ -68,7 +68,7 @@ export class Transcript {
         return [c.bold("gate")];
       case "gate_rule":
         return [
-          `${event.ok ? c.green("✓") : c.red("✗")} rule ${event.rule}: ${oneLine(event.name)} ${c.dim(duration(event.ms))}`,
+          `${event.ok ? c.green("✓") : c.red("✗")} rule ${event.rule}: ${oneLine(event.name)}${event.ms > 0 ? ` ${c.dim(duration(event.ms))}` : ""}`,
           ...this.#quote(event.detail, "    "),
           ...(event.screenshots ?? []).flatMap((file) => this.#quote(this.#image(event, file), "    ")),
         ];

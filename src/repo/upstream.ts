@@ -1,0 +1,190 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { Exit, LhaError } from "../platform/errors.ts";
+import { type Change, git, tryGit } from "../platform/git.ts";
+import { oneLine, shellWord } from "../platform/text.ts";
+import { FILES, type FileChanges, isStatePath } from "../project/layout.ts";
+import { setPasses } from "../project/plan/edit.ts";
+import { type Plan, readPlan } from "../project/plan/plan.ts";
+import { renderProgress } from "../project/progress.ts";
+import { readRecords } from "../project/records.ts";
+import { advance } from "./advance.ts";
+import { composeCommit } from "./commits.ts";
+import type { Remote } from "./remote.ts";
+import { type Repository, withScratch } from "./repository.ts";
+import { codeFingerprint, readFilesAt, readProjectAt } from "./state.ts";
+import { withBranch } from "./transaction.ts";
+import { forkOf, inProject, listChanges } from "./trees.ts";
+
+/** What to make of the branch's files. */
+interface Update {
+  parents: string[];
+  entries: Change[];
+  texts: FileChanges;
+  message: string;
+}
+
+/**
+ * Takes in what people have merged on the remote. lha merges only its own state files: the code that results is either
+ * the remote's or the branch's, never a mix that nobody has seen.
+ */
+export function followUpstream(remote: Remote, theirs: string): Promise<void> {
+  const { repository } = remote;
+  return moveBranch(remote, async (tip) => {
+    const fork = await forkOf(repository, tip, theirs);
+    if (fork === theirs) return undefined;
+    if (fork === tip) return theirs;
+    if (!fork) throw diverged(remote, "they have no commit in common");
+    const [ours, others] = await Promise.all([
+      listChanges(repository, fork, tip),
+      listChanges(repository, fork, theirs),
+    ]);
+    const [own, news] = [without(ours, others), without(others, ours)];
+    const isCode = ({ path }: Change): boolean => !isStatePath(inProject(repository, path));
+    if (own.some(isCode) && news.some(isCode)) throw diverged(remote, "both have new code");
+
+    const ownPaths = new Set(own.map(({ path }) => path));
+    const texts: FileChanges = {};
+    const entries = news.filter(({ path }) => !ownPaths.has(path));
+    for (const change of news.filter(({ path }) => ownPaths.has(path))) {
+      const path = inProject(repository, change.path);
+      if (path === FILES.plan) texts[path] = await mergePlans(remote, [tip, fork, theirs]);
+      else if (isRecord(path)) entries.push(...(await laterRecords(repository, tip, theirs, [change])));
+      else if (path !== FILES.progress) throw diverged(remote, `both have changed ${oneLine(path)}`);
+    }
+    return { parents: [tip, theirs], entries, texts, message: `Merge ${remote.name}/${remote.base}` };
+  });
+}
+
+/**
+ * Puts the records that the base lacks on a branch of their own, so that attempts, spend and open requests reach every
+ * clone although lha never pushes to the base. Gives the remote's reason, if it refuses.
+ */
+export async function shareRecords(remote: Remote, upstream: string): Promise<string | undefined> {
+  const { repository } = remote;
+  const tip = await withBranch(repository, async (tip) => tip ?? upstream);
+  const start = (await forkOf(repository, tip, upstream)) ?? upstream;
+  // Without the code that they are about, a pass and its check would be a false claim.
+  const hasSameCode = (await codeFingerprint(repository, start)) === (await codeFingerprint(repository, tip));
+  const entries = (await listChanges(repository, start, tip)).filter((change) => {
+    const path = inProject(repository, change.path);
+    return isRecord(path) || (hasSameCode && (path === FILES.plan || path.startsWith(`${FILES.checks}/`)));
+  });
+  if (entries.length === 0) return undefined;
+  const earlier = await remote.commitOf(recordsBranch(remote));
+  const parents = earlier ? [start, earlier] : [start];
+  const commit = await composeCommit(repository, {
+    parents,
+    start,
+    entries,
+    message: "Share lha's records [skip ci]\n",
+  });
+  if (earlier && (await listChanges(repository, earlier, commit)).length === 0) return undefined;
+  return remote.push(commit, recordsBranch(remote));
+}
+
+/** Takes in what other clones have shared. Call it after `followUpstream`. */
+export async function adoptRecords(remote: Remote): Promise<void> {
+  const { repository } = remote;
+  const shared = await remote.commitOf(recordsBranch(remote));
+  if (!shared) return;
+  const start = await git(repository, ["rev-parse", `${shared}^`]);
+  const changes = (await listChanges(repository, start, shared)).filter(({ after }) => after);
+  const at = (wanted: (path: string) => boolean): Change[] =>
+    changes.filter(({ path }) => wanted(inProject(repository, path)));
+  return moveBranch(remote, async (tip) => {
+    const records = await laterRecords(repository, tip, shared, at(isRecord));
+    if (records.length === 0) return undefined;
+    const own = await readFilesAt(repository, tip, [FILES.checks]);
+    const checks = at((path) => path.startsWith(`${FILES.checks}/`) && !own.has(path));
+    const hasPlan = at((path) => path === FILES.plan).length > 0;
+    const texts: FileChanges = hasPlan ? { [FILES.plan]: await mergePlans(remote, [tip, start, shared]) } : {};
+    return { parents: [tip], entries: [...records, ...checks], texts, message: "Take in the records of another clone" };
+  });
+}
+
+export function recordsBranch({ base }: Remote): string {
+  return `lha/records/${base}`;
+}
+
+async function moveBranch(remote: Remote, find: (tip: string) => Promise<Update | string | undefined>): Promise<void> {
+  const { repository } = remote;
+  const result = await withBranch(repository, async (tip) => {
+    const wanted = tip && (await find(tip));
+    if (!wanted) return undefined;
+    return advance(repository, tip, typeof wanted === "string" ? wanted : await commitUpdate(repository, tip, wanted));
+  });
+  if (result?.kind === "moved") return moveBranch(remote, find);
+  if (result?.kind !== "overwrites") return;
+  throw new LhaError(
+    `what is new on ${remote.name}/${remote.base} would write over your edits to ${oneLine(result.paths.join(", "))}`,
+    "They were left alone. Stash them, or commit and push them, and run the command again.",
+    Exit.needsPerson,
+  );
+}
+
+async function commitUpdate(repository: Repository, start: string, update: Update): Promise<string> {
+  const draft = await composeCommit(repository, { ...update, start });
+  const texts = { [FILES.progress]: renderProgress(await readProjectAt(repository, draft)) };
+  return composeCommit(repository, { parents: update.parents, start: draft, texts, message: `${update.message}\n` });
+}
+
+/** Of the changes to records in `theirs`, those that tell more. Only an interrupted session's record is ever rewritten. */
+async function laterRecords(repository: Repository, tip: string, theirs: string, changes: Change[]): Promise<Change[]> {
+  const paths = changes.map(({ path }) => inProject(repository, path));
+  const [own, other] = [await readFilesAt(repository, tip, paths), await readFilesAt(repository, theirs, paths)];
+  const recordIn = (files: typeof own, path: string) => {
+    const bytes = files.get(path);
+    return bytes && readRecords(new Map([[path, bytes]]))[0];
+  };
+  return changes.filter((_, index) => {
+    const [known, offered] = [own, other].map((files) => recordIn(files, paths[index] ?? ""));
+    if (!known || !offered) return offered !== undefined;
+    return known.outcome === "interrupted" && (offered.outcome !== "interrupted" || offered.steps > known.steps);
+  });
+}
+
+/** New passes are set on both sides first, or a feature that both have added would differ in that line. */
+async function mergePlans(remote: Remote, commits: [ours: string, fork: string, theirs: string]): Promise<string> {
+  const { repository } = remote;
+  const read = async (commit: string): Promise<Plan | undefined> => {
+    const files = await readFilesAt(repository, commit, [FILES.plan]);
+    return files.size > 0 ? readPlan(files) : undefined;
+  };
+  const [ours, fork, theirs] = await Promise.all(commits.map(read));
+  const passing = (plan?: Plan): Set<string> => new Set(plan?.features.flatMap(({ id, passes }) => (passes ? id : [])));
+  const before = passing(fork);
+  const passed = new Set([...passing(ours), ...passing(theirs)].filter((id) => !before.has(id)));
+  const texts = [ours, fork, theirs].map((plan) => {
+    const ids = plan?.features.flatMap(({ id }) => (passed.has(id) ? id : [])) ?? [];
+    return plan ? ids.reduce((rest, id) => setPasses(rest, id, true), plan).text : "";
+  });
+  return withScratch(repository, async (folder) => {
+    const files = texts.map((text, index) => {
+      writeFileSync(join(folder, String(index)), text);
+      return join(folder, String(index));
+    });
+    const { exitCode, stdout } = await tryGit(repository, ["merge-file", "--stdout", ...files]);
+    if (exitCode !== 0) throw diverged(remote, `both have changed the same lines of ${FILES.plan}`);
+    return `${stdout}\n`;
+  });
+}
+
+/** The changes that `others` do not make too. */
+function without(changes: Change[], others: Change[]): Change[] {
+  const keyOf = ({ path, after }: Change): string => `${after?.mode} ${after?.id} ${path}`;
+  const known = new Set(others.map(keyOf));
+  return changes.filter((change) => !known.has(keyOf(change)));
+}
+
+function isRecord(path: string): boolean {
+  return path.startsWith(`${FILES.records}/`);
+}
+
+function diverged({ name, base }: Remote, why: string): LhaError {
+  return new LhaError(
+    `lha cannot bring your branch up to date with ${name}/${base}: ${why}`,
+    `Nothing is lost. Merge them, and run the command again: git pull --no-rebase ${shellWord(name)} ${shellWord(base)}`,
+    Exit.needsPerson,
+  );
+}
