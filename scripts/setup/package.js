@@ -2,10 +2,10 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { fail, inRoot, run, say } from "./shell.js";
 
 /** npm writes its list of what is installed last, so an install that was cut short has none. */
-export function packagesAreCurrent() {
-  const installedList = inRoot("node_modules/.package-lock.json");
+export function packagesAreCurrent(folder = ".") {
+  const installedList = inRoot(folder, "node_modules/.package-lock.json");
   if (!existsSync(installedList)) return false;
-  const [wanted, installed] = [inRoot("package-lock.json"), installedList].map(
+  const [wanted, installed] = [inRoot(folder, "package-lock.json"), installedList].map(
     (file) => JSON.parse(readFileSync(file, "utf8")).packages,
   );
   return Object.entries(wanted).every(
@@ -14,7 +14,7 @@ export function packagesAreCurrent() {
   );
 }
 
-export function installPackages() {
+export function installPackages(folder = ".") {
   say("installing npm packages");
   // The flags undo those of an outer npm, which reach this one through the environment.
   const local = ["--global=false", "--location=project", "--dry-run=false", "--include=dev", "--include=optional"];
@@ -22,7 +22,7 @@ export function installPackages() {
     run("npm", [
       "ci",
       "--prefix",
-      inRoot(),
+      inRoot(folder),
       ...local,
       "--ignore-scripts",
       "--no-audit",

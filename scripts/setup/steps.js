@@ -7,6 +7,8 @@ import { fail, inRoot, run, say } from "./shell.js";
 import { installSystemPackages, missingSystemPackages } from "./system.js";
 
 const RETRY_AFTER_MS = 3_600_000;
+/** Claude Code and Codex. At 700 MB, they are too large to be among the packages that `npm start` installs. */
+const AGENTS = "test/support/agents";
 
 /** Does each step that is not done yet. When all are, it starts no process and writes nothing. */
 export async function setUp({ forTests }) {
@@ -14,6 +16,7 @@ export async function setUp({ forTests }) {
   const missing = () => missingSystemPackages({ forTests });
   const steps = [
     { isDone: packagesAreCurrent, perform: installPackages },
+    { isDone: () => !forTests || packagesAreCurrent(AGENTS), perform: () => installPackages(AGENTS) },
     { isDone: buildIsCurrent, perform: build },
     { isDone: () => missing().length === 0, perform: () => installSystemPackages(missing()) },
     { isDone: () => downloadsAreSettled({ forTests }), perform: download },

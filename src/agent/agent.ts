@@ -1,3 +1,4 @@
+import { advise } from "./advice.ts";
 import { answerCall } from "./calls.ts";
 import { compact, needsCompaction } from "./compaction.ts";
 import { type Agent, type AgentContext, Conversation } from "./conversation.ts";
@@ -7,11 +8,15 @@ import { askSideQuestion, holdOff, requestReply } from "./reply.ts";
 
 export type { Agent, AgentContext, AgentOutcome };
 
-/**
- * Starts the conversation, or goes on from the trace. Each pass does one thing and writes it down, so a kill between
- * any two loses nothing. What pauses a session (the budget, the service, a stop) is thrown as an `LhaError`.
- */
+/** Starts the conversation, or goes on from the trace. What pauses a session (the budget, the service, a stop) is thrown. */
 export async function runAgent<Value>(agent: Agent<Value>, context: AgentContext): Promise<AgentOutcome<Value>> {
+  if (!agent.servers) return converse(agent, context);
+  const { withServers } = await import("./mcp/with-servers.ts");
+  return withServers(agent, context, (equipped) => converse(equipped, context));
+}
+
+/** Each pass does one thing and writes it down, so a kill between any two loses nothing. */
+async function converse<Value>(agent: Agent<Value>, context: AgentContext): Promise<AgentOutcome<Value>> {
   const conversation = new Conversation(agent, context);
   const { history, progress } = conversation;
   if (!conversation.brief) await conversation.begin();
@@ -21,19 +26,20 @@ export async function runAgent<Value>(agent: Agent<Value>, context: AgentContext
     const ending = progress.ending(agent.finishWith);
     if (call) await answerCall(conversation, call);
     else if (ending) conversation.finish(ending);
+    else if (agent.outside) await (await import("./outside/turn.ts")).takeOutsideTurn(conversation, agent.outside);
     else await takeTurn(conversation);
   }
   return progress.outcome;
 }
 
-/** One more request in a finished conversation. It runs no tool, and a resume does not pay for it again. */
+/** One more request in a finished conversation of lha's own loop. It runs no tool, and a resume does not pay for it again. */
 export async function askAgent<Value>(
   agent: Agent<Value>,
   context: AgentContext,
   question: string,
 ): Promise<string | undefined> {
   const conversation = new Conversation(agent, context);
-  if (!conversation.brief || conversation.history.calls.length > 0) return undefined;
+  if (agent.outside || !conversation.brief || conversation.history.calls.length > 0) return undefined;
   return askSideQuestion(conversation, question);
 }
 
@@ -45,14 +51,4 @@ async function takeTurn<Value>(conversation: Conversation<Value>): Promise<void>
   advise(conversation);
   const fault = await requestReply(conversation);
   if (fault) recover(conversation, fault);
-}
-
-function advise<Value>(conversation: Conversation<Value>): void {
-  const { agent, context, progress } = conversation;
-  const nudge = progress.nudge(agent.finishWith);
-  if (nudge) conversation.say(nudge.text, { kind: nudge.kind });
-  const left = progress.toldToWrapUp ? undefined : context.meter.limitNear();
-  if (!left) return;
-  const how = agent.finishWith ?? "Give your answer now, as text.";
-  conversation.say(`The session is near its limit, with ${left} left. Wrap up. ${how}`, { kind: "wrap_up" });
 }

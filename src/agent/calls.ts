@@ -13,7 +13,7 @@ const INTERRUPTED =
   "lha was interrupted during this call, which may have done all, part or none of its work. Look before you repeat it.";
 
 /** Gives one call its result, and writes that to the trace. */
-export async function answerCall<Value>(conversation: Conversation<Value>, call: Call): Promise<void> {
+export async function answerCall<Value>(conversation: Conversation<Value>, call: Call): Promise<{ is_error: boolean }> {
   const { trace, meter } = conversation.context;
   const started = performance.now();
   const { text, images = [], error = false, value } = await resultOf(conversation, call);
@@ -30,6 +30,7 @@ export async function answerCall<Value>(conversation: Conversation<Value>, call:
     value,
     clock_ms: meter.clockMs(),
   });
+  return { is_error: error };
 }
 
 async function resultOf<Value>(conversation: Conversation<Value>, call: Call): Promise<ToolResult<Value>> {
@@ -47,7 +48,8 @@ async function resultOf<Value>(conversation: Conversation<Value>, call: Call): P
   return runTool(tool, { ...call, input }, context.stop.now);
 }
 
-async function runTool<Value>(tool: Tool<Value>, call: Call, signal: AbortSignal): Promise<ToolResult<Value>> {
+/** Checks the input and runs the tool. Only what must stop the session is thrown. */
+export async function runTool<Value>(tool: Tool<Value>, call: Call, signal: AbortSignal): Promise<ToolResult<Value>> {
   try {
     const parsed = parseInput(tool.schema, call.input);
     if (!parsed.success) return { text: badInput(tool, parsed.error), error: true };

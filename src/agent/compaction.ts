@@ -35,7 +35,11 @@ export async function compact<Value>(conversation: Conversation<Value>): Promise
 }
 
 /** One user message replaces the history: no thinking is kept, so no signature can break. */
-export function restartHistory<Value>(conversation: Conversation<Value>, summary?: string): void {
+export function restartHistory<Value>(
+  conversation: Conversation<Value>,
+  summary?: string,
+  { wholeBrief = false } = {},
+): void {
   const { agent, history, steps, brief = [] } = conversation;
   const budget =
     Math.min(conversation.window * KEPT * BYTES_PER_TOKEN, MAX_KEPT_BYTES) / 2 ** conversation.forcedCompactions;
@@ -53,7 +57,8 @@ export function restartHistory<Value>(conversation: Conversation<Value>, summary
   const rest = `\n\n${clip(pinned, Math.max(share(1), 8000))}${conversation.callIds.size > 0 || summary ? work : ""}`;
   const text = clip(textOf(brief), Math.max(share(0.4), share(1) - Buffer.byteLength(rest))) + rest;
   const images = conversation.forcedCompactions > 0 ? [] : history.unseenImages().slice(-IMAGES_PER_RESULT);
-  conversation.emit({ type: "compacted", content: [{ type: "text", text: text.toWellFormed() }, ...images] });
+  const last = { type: "text" as const, text: (wholeBrief ? rest : text).toWellFormed() };
+  conversation.emit({ type: "compacted", content: [...(wholeBrief ? brief : []), last, ...images] });
 }
 
 /** The summary before this one, then a line for each call since. */

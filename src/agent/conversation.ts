@@ -1,10 +1,13 @@
-import type { Model, ModelChoice, Models } from "../model/model.ts";
+import type { Model, Models } from "../model/model.ts";
 import type { Outage } from "../model/service.ts";
+import type { McpServers } from "../project/agents.ts";
 import type { EventOf, Part, ReplyBlock } from "../trace/events.ts";
 import type { Trace } from "../trace/trace.ts";
 import { History } from "./history.ts";
+import type { Host } from "./host.ts";
 import { IMAGES_PER_RESULT, imageProblem, MAX_IMAGES } from "./images.ts";
 import type { Meter } from "./meter.ts";
+import type { Player } from "./outside/choice.ts";
 import { type AgentOutcome, Progress } from "./progress.ts";
 import { Size } from "./size.ts";
 import type { Stop } from "./stop.ts";
@@ -16,14 +19,17 @@ export interface AgentContext {
   meter: Meter;
   stop: Stop;
   contextTokens: number;
+  host?: Host;
 }
 
-export interface Agent<Value> extends ModelChoice {
+export interface Agent<Value> extends Player {
   id: string;
   role: string;
   parent?: string;
   system: string;
   tools: Tool<Value>[];
+  /** The MCP servers whose tools it gets too. */
+  servers?: McpServers;
   /** Called only for a new conversation. */
   brief(): Promise<Part[]>;
   /** What must survive a compaction: the task, the plan, the check. */
@@ -81,7 +87,7 @@ export class Conversation<Value> {
 
   /** The context size to stay under: the config's, or the model's own once the service has named a smaller one. */
   get window(): number {
-    return Math.min(this.context.contextTokens, this.model.window);
+    return Math.min(this.context.contextTokens, this.agent.outside ? Infinity : this.model.window);
   }
 
   async begin(): Promise<void> {

@@ -116,6 +116,13 @@ export class Meter {
     return gauge && `the session reached its limit of ${gauge.show(this.#limits[gauge.setting])} (${gauge.setting})`;
   }
 
+  /** Why an outside agent that has been silent for so long must be cut off, if it must. This binds a reviewer too. */
+  overtime(silentMs: number): string | undefined {
+    const { session_minutes } = this.#limits;
+    if (Math.max(this.#minutes(), silentMs / 60_000) <= session_minutes * OVERTIME) return undefined;
+    return `the session reached its limit of ${showMinutes(session_minutes)} (session_minutes)`;
+  }
+
   /** What is left of a limit that is near, if one is. */
   limitNear(): string | undefined {
     for (const { used, limit, stride, show } of this.#gauges()) {
@@ -150,8 +157,12 @@ export class Meter {
         used: this.#minutes(),
         limit: this.#limits.session_minutes,
         stride: 0,
-        show: (minutes) => plural(Number(minutes.toPrecision(2)), "minute"),
+        show: showMinutes,
       },
     ];
   }
+}
+
+function showMinutes(minutes: number): string {
+  return plural(Number(minutes.toPrecision(2)), "minute");
 }

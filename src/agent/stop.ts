@@ -6,6 +6,8 @@ export interface Stop {
   soon: AbortSignal;
   /** Abort what is running. */
   now: AbortSignal;
+  /** When `soon` will come by itself, in milliseconds since 1970. A usage limit that resets before then is waited out. */
+  deadline?: number;
 }
 
 export const RESUME = "Any session that was under way is kept. Run the same command to go on.";

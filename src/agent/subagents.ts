@@ -192,7 +192,7 @@ export class Subagents {
     };
     const now = AbortSignal.any([stop.now, controller.signal]);
     try {
-      const outcome = await runAgent(agent, { ...this.#context, stop: { soon: stop.soon, now } });
+      const outcome = await runAgent(agent, { ...this.#context, stop: { ...stop, now } });
       if (outcome.kind === "failed") return { status: "failed", text: outcome.reason };
       return { status: "done", text: outcome.kind === "said" ? clip(outcome.text, CONCLUSION_BYTES) : "" };
     } finally {

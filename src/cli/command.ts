@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ExitCode } from "../platform/errors.ts";
 import type { Env } from "../platform/settings.ts";
 
@@ -19,6 +19,13 @@ export type Define = (command: Command, action: Action) => void;
 
 export function addExamples(command: Command, ...lines: string[]): Command {
   return command.addHelpText("after", `\nExample${lines.length > 1 ? "s" : ""}:\n  ${lines.join("\n  ")}`);
+}
+
+export function agentOption(help = "let claude-code, codex or a command of your own do the work"): Option {
+  return new Option("--agent <name>", help).argParser((text) => {
+    if (text.trim() === "") throw new InvalidArgumentError("Expected claude-code, codex or a command.");
+    return text;
+  });
 }
 
 export function wholeNumber(text: string): number {

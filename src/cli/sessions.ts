@@ -11,11 +11,12 @@ import type { TraceEvent } from "../trace/events.ts";
 import { outsideSession } from "../trace/notices.ts";
 import { liveView } from "../views/live.ts";
 import { telemetryView } from "../views/otel/telemetry.ts";
-import { type Invocation, positiveNumber, wholeNumber } from "./command.ts";
+import { agentOption, type Invocation, positiveNumber, wholeNumber } from "./command.ts";
 import { watchInterrupts } from "./interrupts.ts";
 
 export interface SessionFlags {
   budget?: number;
+  agent?: string;
   json?: boolean;
 }
 
@@ -28,6 +29,7 @@ export interface RequestFlags {
 export function addSessionFlags(command: Command): Command {
   return command
     .option("--budget <usd>", "the most that the project may cost in all", positiveNumber)
+    .addOption(agentOption())
     .option("--json", "write one event a line to stdout");
 }
 

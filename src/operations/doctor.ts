@@ -1,6 +1,7 @@
 import { mkdtempSync, realpathSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { chooseAgent } from "../agent/outside/choice.ts";
 import { Browser } from "../checks/browser.ts";
 import { readSuite } from "../checks/suite.ts";
 import { memoryWarning } from "../memory/health.ts";
@@ -20,6 +21,7 @@ import { App } from "../workspace/app.ts";
 import { removeTree } from "../workspace/folders.ts";
 import type { Sandbox } from "../workspace/sandbox.ts";
 import { borrowCheckout } from "../workspace/workspace.ts";
+import { probesOfPrograms } from "./doctor-programs.ts";
 
 export interface Finding {
   name: string;
@@ -35,8 +37,11 @@ const WITHOUT_MEMORY = "Until then, sessions recall by text search.";
 /** Tries each part for real, all at once. `dir` need not hold a project. */
 export async function examine(dir: string, settings: Settings, notify: Notify): Promise<Finding[]> {
   const config = readConfig(dir);
+  const roles = ["coder", "reviewer", ...Object.keys(config.roles)];
+  const own = roles.filter((name) => !chooseAgent({ name }, config, settings));
   const findings = await Promise.all([
-    needed("key", () => probeModels(settings, config)),
+    ...(own.length > 0 ? [needed("key", () => probeModels(own, settings, config))] : []),
+    ...probesOfPrograms(roles, { dir, config, settings, notify }).map(([name, probe]) => needed(name, probe)),
     needed("git", () => probeGit(settings)),
     needed("browser", () => probeBrowser(settings, notify)),
     needed("sandbox", () => probeSandbox(settings, notify)).then((found) =>
@@ -70,9 +75,8 @@ function unconfined(found: Finding): Finding {
   return { ...found, state: "warning", detail, fix: "Unset LHA_SANDBOX, unless this machine is itself disposable." };
 }
 
-async function probeModels(settings: Settings, config: Config): Promise<string> {
+async function probeModels(roles: string[], settings: Settings, config: Config): Promise<string> {
   const models = new Models(settings, config);
-  const roles = ["coder", "reviewer", ...Object.keys(config.roles)];
   const chosen = [...new Set(roles.map((name) => models.get(chooseModel({ name }, config, settings))))];
   await Promise.all(chosen.map((model) => model.probe()));
   const names = chosen.map(({ name, service: { provider } }) =>

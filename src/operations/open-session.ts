@@ -1,4 +1,5 @@
 import { Meter } from "../agent/meter.ts";
+import { assertMetered, assertStartable } from "../agent/outside/choice.ts";
 import type { Suite } from "../checks/suite.ts";
 import { type Build, buildOf, type Runner } from "../gate/builds.ts";
 import { judge, type Submission } from "../gate/gate.ts";
@@ -68,7 +69,16 @@ export class OpenSession {
     const { repository, workspace, job, files, trace, meter } = this;
     const { settings, stop, memory, browser } = this.#runtime;
     const config = readConfig(files);
-    const context = { trace, meter, stop, models: this.#runtime.models(config), contextTokens: config.context_tokens };
+    const dollarLimit = dollarLimitOf(this.#runtime, files);
+    const host = { sandbox: workspace.work.sandbox, root: repository.root, config, dollarLimit };
+    const context = {
+      trace,
+      meter,
+      stop,
+      host,
+      models: this.#runtime.models(config),
+      contextTokens: config.context_tokens,
+    };
     const build = async (commit: string, suite: Suite, signal: AbortSignal): Promise<Build> =>
       buildOf(repository, commit, { runner: { ...(await this.runner(config)), signal }, config, suite });
     const gate: Session["gate"] = {
@@ -168,14 +178,14 @@ export class OpenSession {
 
 /** Every model of the role's sessions must be within reach. A limit in dollars cannot bind one that has no price. */
 export function assertPriced(runtime: Runtime, files: ProjectFiles, role: string): void {
-  const stated = readStatedLimits(files);
-  const limit = [
-    runtime.options.budget !== undefined && "--budget",
-    stated.project_usd !== undefined && stated.project_tokens === undefined && "limits.project_usd",
-    stated.session_usd !== undefined && stated.session_tokens === undefined && "limits.session_usd",
-  ].find(Boolean);
+  const limit = dollarLimitOf(runtime, files);
   const config = readConfig(files);
   for (const choice of new Roles(files, config, runtime.settings).modelsOf(role)) {
+    if (choice.outside) {
+      assertStartable(choice.outside, runtime.settings);
+      assertMetered(choice.outside, limit, readStatedLimits(files));
+      continue;
+    }
     const model = runtime.models(config).get(choice);
     if (!limit) continue;
     model.assertPriced(limit);
@@ -186,6 +196,15 @@ export function assertPriced(runtime: Runtime, files: ProjectFiles, role: string
         .get({ ...choice, model: choice.fallback })
         .assertPriced(limit);
   }
+}
+
+function dollarLimitOf(runtime: Runtime, files: ProjectFiles): string | undefined {
+  const stated = readStatedLimits(files);
+  return [
+    runtime.options.budget !== undefined && "--budget",
+    stated.project_usd !== undefined && stated.project_tokens === undefined && "limits.project_usd",
+    stated.session_usd !== undefined && stated.session_tokens === undefined && "limits.session_usd",
+  ].find((name) => name !== false);
 }
 
 function announce(trace: Trace, job: Job): void {

@@ -18,6 +18,8 @@ export interface ProjectOptions {
 export interface SessionOptions extends ProjectOptions {
   /** The most that the project may cost in all, in dollars. */
   budget?: number;
+  /** The outside agent that does the work: `claude-code`, `codex` or a command. */
+  agent?: string;
   /** Like `signal`, but lets the step that is under way finish, so that nothing is paid for twice. */
   pauseSignal?: AbortSignal;
   /** Hears how each session ends. */

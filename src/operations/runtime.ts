@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { join } from "node:path";
+import { assertStartable } from "../agent/outside/choice.ts";
 import { RESUME, type Stop } from "../agent/stop.ts";
 import { Browser } from "../checks/browser.ts";
 import type { Runner } from "../gate/builds.ts";
@@ -101,7 +102,7 @@ export async function withRuntime<T>(
   work: (runtime: Runtime) => Promise<T>,
 ): Promise<T> {
   options.signal?.throwIfAborted();
-  const settings = readSettings(options.env, dir);
+  const settings = readSettings({ ...options.env, LHA_AGENT: options.agent ?? options.env.LHA_AGENT }, dir);
   if (role) assertReachable(settings, dir, role);
   await assertSandbox(settings);
   const repository = await openRepository(dir, settings.env, { create });
@@ -129,7 +130,10 @@ export async function withRuntime<T>(
 function assertReachable(settings: Settings, dir: string, role: string): void {
   const config = readConfig(dir);
   const models = new Models(settings, config);
-  for (const choice of new Roles(dir, config, settings).modelsOf(role)) models.get(choice);
+  for (const choice of new Roles(dir, config, settings).modelsOf(role)) {
+    if (choice.outside) assertStartable(choice.outside, settings);
+    else models.get(choice);
+  }
 }
 
 /** Only an `LhaError` pauses a session in good order, so one stands in for whatever reason the caller gives. */
@@ -156,7 +160,7 @@ function watchStops({ signal, pauseSignal, maxMinutes }: RuntimeOptions): {
     soon.abort(new LhaError(`the limit of ${maxMinutes} minutes is reached`, RESUME, Exit.failed));
   const timer = maxMinutes ? after(maxMinutes * 60_000, onTime).unref() : undefined;
   return {
-    stop: { soon: soon.signal, now: now.signal },
+    stop: { soon: soon.signal, now: now.signal, deadline: maxMinutes && Date.now() + maxMinutes * 60_000 },
     release() {
       clearTimeout(timer);
       released.abort();

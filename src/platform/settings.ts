@@ -17,6 +17,10 @@ export interface Settings {
   usualProvider: Provider;
   /** `LHA_MODEL`: the model of every role, over the config's. */
   model?: string;
+  /** `--agent` or `LHA_AGENT`. It may be a command, so the project's `.env` cannot set it. */
+  agent?: string;
+  /** The environment as it came, for an outside agent that the user has set up with it. */
+  userEnv: Env;
   /** `LHA_BROWSER`: the path of a Chromium or Chrome. */
   browser?: string;
   /** `LHA_SANDBOX`. */
@@ -71,6 +75,8 @@ export function readSettings(env: Env, projectDir: string): Settings {
     provider: providerName(pick("LHA_PROVIDER")),
     usualProvider: usualProvider(env, api.anthropic),
     model: pick("LHA_MODEL"),
+    agent: env.LHA_AGENT?.trim() || undefined,
+    userEnv: env,
     browser: pick("LHA_BROWSER"),
     sandbox: sandboxMode(pick("LHA_SANDBOX")),
     milvus: address ? { address, token } : undefined,

@@ -2,6 +2,7 @@ import { applyEdits, modify } from "jsonc-parser";
 import { z } from "zod";
 import { PROVIDERS } from "../platform/access.ts";
 import { formatJson, type JsonSource, parseJson, parseVersioned } from "../platform/json.ts";
+import { agentSchema, mcpSchema } from "./agents.ts";
 import { FILES, type ProjectFiles, readProjectText } from "./layout.ts";
 
 export const CONFIG_FORMAT = 1;
@@ -112,6 +113,8 @@ const domain = z.string().regex(/^\w[\w.-]*(\/\S*)?$/, 'expected a domain such a
 const web = z.strictObject({ domains: z.array(domain).min(1).optional() });
 
 const modelChoice = {
+  /** An outside agent that plays the role, in place of lha's own loop. */
+  agent: agentSchema.optional(),
   provider: z.enum(PROVIDERS).optional(),
   model: z.string().min(1).optional(),
   /** The model that takes over after a refusal, or `false` for none. */
@@ -139,6 +142,8 @@ const configSchema = z.strictObject({
       }),
     )
     .default({}),
+  /** MCP servers whose tools some roles get. */
+  mcp: mcpSchema.default({}),
   /** Dollars for a million tokens, by model. Cache prices default to the API's usual multiples of `input`. */
   prices: z
     .record(

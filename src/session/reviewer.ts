@@ -36,7 +36,12 @@ export function reviewer(
         brief: async () => brief,
         finishWith: "Call verdict.",
       },
-      { ...context, meter: context.meter.forReviewer(id), stop: { soon: context.stop.soon, now: signal } },
+      {
+        ...context,
+        host: context.host && { ...context.host, sandbox },
+        meter: context.meter.forReviewer(id),
+        stop: { ...context.stop, now: signal },
+      },
     )
       .catch((error: unknown) => {
         if (signal.aborted && !context.stop.now.aborted && !context.stop.soon.aborted)

@@ -1,14 +1,17 @@
 import { parse } from "yaml";
 import { z } from "zod";
 import type { Agent } from "../agent/agent.ts";
+import { chooseAgent, type Player } from "../agent/outside/choice.ts";
 import type { SubagentRole } from "../agent/subagents.ts";
 import type { Tool } from "../agent/tool.ts";
-import { chooseModel, type ModelConfig, type ModelSettings } from "../model/choice.ts";
-import type { ModelChoice } from "../model/model.ts";
+import { chooseModel } from "../model/choice.ts";
 import { LhaError, messageOf } from "../platform/errors.ts";
 import { listFolder } from "../platform/files.ts";
 import { assertKnownFormat } from "../platform/json.ts";
 import { packagePath, readTemplate } from "../platform/paths.ts";
+import type { Settings } from "../platform/settings.ts";
+import { assertLendable, serversLentTo } from "../project/agents.ts";
+import type { Config } from "../project/config.ts";
 import { FILES, listProjectFolder, type ProjectFiles, readProjectText } from "../project/layout.ts";
 import { TOOL_NAMES, type Toolbox } from "../tools/toolbox.ts";
 
@@ -43,10 +46,10 @@ const SPEAKS_CHECKS = ["uses_app", "browser", "set_check", "amend_check", "add_f
 /** A project's roles, with the models that the user has chosen for them. */
 export class Roles {
   readonly #files: ProjectFiles;
-  readonly #config: ModelConfig;
-  readonly #settings: ModelSettings;
+  readonly #config: Config;
+  readonly #settings: Settings;
 
-  constructor(files: ProjectFiles, config: ModelConfig, settings: ModelSettings) {
+  constructor(files: ProjectFiles, config: Config, settings: Settings) {
     this.#files = files;
     this.#config = config;
     this.#settings = settings;
@@ -57,18 +60,21 @@ export class Roles {
   }
 
   /** The parts of an agent that its role decides. They are the same in every session, which keeps the cache warm. */
-  agentOf(role: Role): ModelChoice & Pick<Agent<never>, "role" | "system"> {
+  agentOf(role: Role): Player & Pick<Agent<never>, "role" | "system" | "servers"> {
     const language = role.tools.some((tool) => SPEAKS_CHECKS.includes(tool)) ? readTemplate("check-language.md") : "";
     const follows = Object.values(SUBAGENT_ROLES).includes(role.name) ? "coder" : undefined;
     return {
-      ...chooseModel({ ...role, follows }, this.#config, this.#settings),
+      ...(chooseAgent({ ...role, follows }, this.#config, this.#settings) ??
+        chooseModel({ ...role, follows }, this.#config, this.#settings)),
+      servers: serversLentTo(role.name, this.#config.mcp),
       role: role.name,
       system: `${role.prompt}\n\n${language}`.trim(),
     };
   }
 
   /** Every model that a session of this role may call. */
-  modelsOf(name: string): ModelChoice[] {
+  modelsOf(name: string): Player[] {
+    assertLendable(this.#config.mcp, listRoles(this.#files));
     const role = this.read(name);
     const others = [
       ...(role.tools.includes("submit") ? ["reviewer"] : []),
@@ -115,14 +121,14 @@ export function readRole(files: ProjectFiles, name: string): Role {
   return { ...parseHead(file, head), name, file, prompt: prompt.trim() };
 }
 
-function listSpecialists(files: ProjectFiles): string[] {
+export function listRoles(files: ProjectFiles): string[] {
   const all = [...listFolder(packagePath("templates/roles")), ...listProjectFolder(files, FILES.roles)];
   const names = all.flatMap((file) => /^([\w-]+)\.md$/.exec(file)?.[1] ?? []);
-  return [...new Set(names)].filter((name) => !CORE_ROLES.includes(name));
+  return [...new Set(names)];
 }
 
 export function readSpecialist(files: ProjectFiles, name: string): Role {
-  const known = listSpecialists(files);
+  const known = listRoles(files).filter((role) => !CORE_ROLES.includes(role));
   if (!known.includes(name)) {
     throw new LhaError(
       `no specialist is called "${name}"`,

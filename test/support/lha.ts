@@ -6,7 +6,7 @@ import { scratchEnv } from "./scratch.ts";
 export const BIN = join(import.meta.dirname, "../../bin/lha.js");
 
 /** Starts the real command. Await it for `exitCode`, `stdout` and `stderr`. */
-export function lha(cwd: string, args: string[], env = scratchEnv(), input = "") {
+export function lha(cwd: string, args: string[], env: NodeJS.ProcessEnv = scratchEnv(), input = "") {
   return execa(process.execPath, [BIN, ...args], { cwd, env, extendEnv: false, input, reject: false });
 }
 

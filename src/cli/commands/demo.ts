@@ -23,7 +23,7 @@ export const define: Define = (command, action) => {
       prepareFolder(dir);
       process.stderr.write(NOTICE);
       const endpoint = await serveRecording(packagePath("templates/demo/replies.jsonl"));
-      const others = Object.entries(env).filter(([name]) => !/^(ANTHROPIC_|LHA_MODEL$)/.test(name));
+      const others = Object.entries(env).filter(([name]) => !/^(ANTHROPIC_|LHA_(MODEL|AGENT)$)/.test(name));
       const demoEnv = {
         ...Object.fromEntries(others),
         LHA_PROVIDER: "anthropic",

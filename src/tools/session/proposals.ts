@@ -132,7 +132,7 @@ export function timeCheckTool(draft: Draft, measure: (feature: string, check: Ch
   });
 }
 
-function toSteps(steps: unknown): Step[] {
+export function toSteps(steps: unknown): Step[] {
   const parsed = parseSteps(steps);
   if ("problem" in parsed) throw new Error(parsed.problem);
   return parsed.steps;
