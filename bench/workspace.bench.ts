@@ -4,6 +4,7 @@ import { promisify } from "node:util";
 import { openWorkspace } from "../src/workspace/workspace.ts";
 import { commitAll, userGit } from "../test/support/lha.ts";
 import { scratch, scratchSettings, writeFiles } from "../test/support/scratch.ts";
+import { compare } from "./compare.ts";
 
 const ROUNDS = 60;
 const FILES = 2000;
@@ -22,13 +23,13 @@ export default async function run() {
   const edit = (dir: string) => writeFiles(dir, { "src/0/0.js": `${Math.random()}`, "new.js": "" });
   const bwrap = "--ro-bind / / --dev /dev --proc /proc --tmpfs /tmp --unshare-user --unshare-pid bash -c".split(" ");
 
-  await compare("One `echo`", {
+  await compare("One `echo`", ROUNDS, {
     "bash alone": () => exec("bash", ["-c", "echo"]),
     "minimal bubblewrap": () => exec("bwrap", [...bwrap, "echo"]),
     lha: () => confined.sandbox.run("echo", { timeoutMs: 60_000 }),
     "lha, sandbox off": () => unconfined.sandbox.run("echo", { timeoutMs: 60_000 }),
   });
-  await compare(`Edit, commit and go back, with ${FILES} files`, {
+  await compare(`Edit, commit and go back, with ${FILES} files`, ROUNDS, {
     "git add, commit, reset, clean": async () => {
       edit(plain);
       for (const args of ["add -A", "commit -qm x", `reset -q --hard ${base}`, "clean -fdq"])
@@ -47,23 +48,4 @@ async function checkoutOf(root: string, base: string, mode: string) {
   const { work } = await openWorkspace({ settings, root, dir: root, slot: 0, copy: [], notify() {} });
   await work.reset(base, { dir: root, env: settings.env });
   return work;
-}
-
-/** Takes turns, and prints each median with its ratio to the first. */
-async function compare(title: string, ways: Record<string, () => Promise<unknown>>) {
-  const rows = Object.entries(ways).map(([name, way]) => ({ name, way, times: [] as number[] }));
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const { way, times } of rows) {
-      const started = performance.now();
-      await way();
-      times.push(performance.now() - started);
-    }
-  }
-  const medians = rows.map(({ times }) => times.sort((a, b) => a - b)[ROUNDS / 2] ?? 0);
-  console.log(`${title} (median of ${ROUNDS})`);
-  for (const [index, median] of medians.entries()) {
-    console.log(
-      `  ${rows[index]?.name.padEnd(32)}${median.toFixed(1).padStart(7)} ms  ${(median / (medians[0] ?? 1)).toFixed(2)}x`,
-    );
-  }
 }

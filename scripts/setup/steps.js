@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { build, buildIsCurrent, installPackages, packagesAreCurrent } from "./package.js";
 import { fail, inRoot, run, say } from "./shell.js";
 import { installSystemPackages, missingSystemPackages } from "./system.js";
+import { hasTestTools, installTestTools } from "./test-tools.js";
 
 const RETRY_AFTER_MS = 3_600_000;
 /** Claude Code and Codex. At 700 MB, they are too large to be among the packages that `npm start` installs. */
@@ -19,6 +20,7 @@ export async function setUp({ forTests }) {
     { isDone: () => !forTests || packagesAreCurrent(AGENTS), perform: () => installPackages(AGENTS) },
     { isDone: buildIsCurrent, perform: build },
     { isDone: () => missing().length === 0, perform: () => installSystemPackages(missing()) },
+    { isDone: () => !forTests || hasTestTools(), perform: installTestTools },
     { isDone: () => downloadsAreSettled({ forTests }), perform: download },
   ];
   if (steps.every(({ isDone }) => isDone())) return;

@@ -18,6 +18,11 @@ export function missingSystemPackages({ forTests }) {
     ...FONTS,
     "libfaketime",
     ...(isOnPath("uv") ? [] : ["python3-venv"]),
+    ...(forTests && !isOnPath("go") ? ["golang-go"] : []),
+    // Debian 12's own Cargo is too old for an index over HTTPS.
+    ...(forTests && !isOnPath("cargo") ? [system.version === 12 ? "cargo-web" : "cargo"] : []),
+    ...(forTests && !isOnPath("pip3") ? ["python3-pip"] : []),
+    ...(forTests && !isOnPath("curl") ? ["curl"] : []),
     ...(forTests && !hasPostgres() ? ["postgresql"] : []),
   ].filter((name) => !isInstalled(name));
 }

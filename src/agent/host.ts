@@ -5,8 +5,6 @@ import type { Sandbox } from "../workspace/sandbox.ts";
 export interface Host {
   /** That of the checkout which the role's tools work on. */
   sandbox: Sandbox;
-  /** The user's repository, which every sandbox hides. */
-  root: string;
   config: Pick<Config, "prices" | "limits">;
   /** The name of a limit in dollars that the user has set, and that a model with no price would escape. */
   dollarLimit?: string;

@@ -15,7 +15,7 @@ const OVERTIME = 1.1;
 const REVIEW = { share: 0.2, steps: 10 };
 
 interface Gauge {
-  setting: keyof Limits;
+  setting: keyof Limits & `session_${string}`;
   used: number;
   limit: number;
   /** About what one more step takes. */
@@ -143,7 +143,7 @@ export class Meter {
     const own =
       this.#reviewer &&
       spendOf(this.#trace.events.filter((event) => "agent" in event && event.agent === this.#reviewer));
-    const gauge = (setting: keyof Limits, field: Exclude<keyof Spend, "usage">, used: number, least = 0) => {
+    const gauge = (setting: Gauge["setting"], field: Exclude<keyof Spend, "usage">, used: number, least = 0) => {
       const set = this.#limits[setting];
       const limit = own ? Math.max(set, used - own[field] + Math.max(set * REVIEW.share, least)) : set;
       return { setting, used, limit, stride: this.#lastReply[field] };

@@ -20,8 +20,15 @@ interface Running {
 
 const CLOSE_MS = 3000;
 
+/** What would go past a context's proxy: WebRTC's packets, under the names of two builds, and look-ups of names. */
+const CLOSED_FLAGS = [
+  "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+  "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+];
+
 /**
- * One Chromium, started on first need and again after a crash.
+ * One Chromium, started on first need and again after a crash. Apps in a closed network have one of their own.
  *
  * Puppeteer starts it and carries the protocol. Its Page class is not used: that follows every frame, worker and
  * request of a page, and setting it up takes longer than most checks.
@@ -30,7 +37,8 @@ export class Browser {
   readonly #settings: Settings;
   readonly #notify: Notify;
   #path: Promise<string> | undefined;
-  #running: Promise<Running> | undefined;
+  /** By whether it is closed. */
+  readonly #running = new Map<boolean, Promise<Running>>();
 
   constructor(settings: Settings, notify: Notify) {
     this.#settings = settings;
@@ -38,15 +46,15 @@ export class Browser {
   }
 
   /** Finds or downloads the browser and starts it. Gives its path and version. */
-  async ready(): Promise<string> {
-    const { path, chromium } = await this.#start();
+  async ready(isClosed = false): Promise<string> {
+    const { path, chromium } = await this.#start(isClosed);
     return `${path} (${await chromium.version()})`;
   }
 
-  /** A context that nothing has used, with a blank tab. */
-  async newContext(): Promise<Context> {
-    const running = await this.#start();
-    const open = (): Promise<Context> => Context.open(running.root, running.contexts);
+  /** A context that nothing has used, with a blank tab. A closed one reaches nothing until it is given a network. */
+  async newContext(isClosed = false): Promise<Context> {
+    const running = await this.#start(isClosed);
+    const open = (): Promise<Context> => Context.open(running.root, running.contexts, isClosed);
     const spare = running.spare;
     running.spare = undefined;
     const context = (await spare) ?? (await open());
@@ -56,32 +64,34 @@ export class Browser {
 
   /** Takes up the addresses that stubs have come to answer. */
   async watchSites(): Promise<void> {
-    await (await this.#start()).traffic.watch();
+    for (const running of [...this.#running.values()]) await (await running).traffic.watch();
   }
 
   async close(): Promise<void> {
-    const running = await this.#running?.catch(() => undefined);
-    this.#running = undefined;
-    if (!running) return;
-    for (const context of running.contexts.values()) context.removeFiles();
-    await within(CLOSE_MS, running.chromium.close()).catch(() => running.chromium.process()?.kill("SIGKILL"));
+    const all = await Promise.all([...this.#running.values()].map((starting) => starting.catch(() => [])));
+    this.#running.clear();
+    for (const { contexts, chromium } of all.flat()) {
+      for (const context of contexts.values()) context.release();
+      await within(CLOSE_MS, chromium.close()).catch(() => chromium.process()?.kill("SIGKILL"));
+    }
   }
 
-  #start(): Promise<Running> {
-    if (this.#running) return this.#running;
+  #start(isClosed: boolean): Promise<Running> {
+    const running = this.#running.get(isClosed);
+    if (running) return running;
     const forget = (): void => {
-      if (this.#running === starting) this.#running = undefined;
+      if (this.#running.get(isClosed) === starting) this.#running.delete(isClosed);
     };
-    const starting = this.#launch(forget);
+    const starting = this.#launch(isClosed, forget);
     starting.catch(forget);
-    this.#running = starting;
+    this.#running.set(isClosed, starting);
     return starting;
   }
 
-  async #launch(onExit: () => void): Promise<Running> {
+  async #launch(isClosed: boolean, onExit: () => void): Promise<Running> {
     this.#path ??= locateBrowser(this.#settings, this.#notify);
     const path = await this.#path;
-    const chromium = await launch(path, this.#settings);
+    const chromium = await launch(path, this.#settings, isClosed ? CLOSED_FLAGS : []);
     chromium.once("disconnected", onExit);
     const root = await chromium.target().createCDPSession();
     const contexts = new Map<string, Context>();

@@ -38,6 +38,7 @@ export class Explorer {
     const { state } = player;
     const earlier = { ...state, variables: new Map(state.variables), faults: takeFaults(player) };
     const { app } = environment;
+    const begun = performance.now();
     const wasMovable = app.clock.isMovable;
     const failed = await player.play(placed.steps, { ...environment, signal: options.signal ?? environment.signal });
     takeFaults(player);
@@ -53,6 +54,7 @@ export class Explorer {
         output !== earlier.output &&
         section("Output", `exit ${output.exitCode}\n${clip(output.output, SHOWN_BYTES)}`),
       ...takePageErrors(player),
+      app.network?.refusedSince(begun),
       !failed?.hung && (await outlineOf(player, OUTLINE_BYTES)),
     ];
     const images = state.looks.splice(0).map(({ image }) => image);

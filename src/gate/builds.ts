@@ -35,8 +35,8 @@ export interface Build extends BuildRequest {
 /** A build's files, and instances of it. */
 export interface Running extends ReplayEnvironment {
   sandbox: Sandbox;
-  /** One that is not started. The caller closes it. */
-  newApp(): App;
+  /** One that is not started. The caller closes it. It shares the network of the app that it is `beside`. */
+  newApp(beside?: App): App;
 }
 
 export async function buildOf(
@@ -55,8 +55,8 @@ export function withBuild<T>(build: Build, work: (running: Running) => Promise<T
   const { browser, signal, workspace } = runner;
   return workspace.builds.use(build, signal, async ({ sandbox, failure, buildMs }) => {
     const mode = await modeOnceBuilt(sandbox, config.app);
-    const newApp = (): App => new App(sandbox, config.app, mode);
-    const pool = new AppPool(newApp, poolSize(config), { signal, failure });
+    const newApp = (beside?: App): App => new App(sandbox, config.app, mode, beside);
+    const pool = new AppPool(newApp, poolSize(config, sandbox.settings), { signal, failure });
     const timeoutMs = config.checks.timeout_ms;
     try {
       return await work({ browser, pool, flows: suite.flows, timeoutMs, signal, sandbox, newApp });
@@ -70,5 +70,6 @@ export function withBuild<T>(build: Build, work: (running: Running) => Promise<T
 /** An abort or a browser that will not start is thrown. Neither says anything about the code. */
 export async function assertCouldRun({ runner, config }: Build, results: readonly CheckResult[]): Promise<void> {
   runner.signal.throwIfAborted();
-  if (config.app !== false && results.some(({ result }) => result === "error")) await runner.browser.ready();
+  if (config.app !== false && results.some(({ result }) => result === "error"))
+    await runner.browser.ready(runner.workspace.gate.sandbox.network !== undefined);
 }

@@ -43,7 +43,7 @@ export function judge(
     const pair = await readCommits(candidate, source, criteria.config, { ...runner, signal: over.signal });
     const { after, diff } = pair;
     const ids = guardedBy(pair, criteria.passing);
-    const inTurn = runsAlone(criteria.config) || candidate.timed !== undefined;
+    const inTurn = runsAlone(criteria.config, runner.workspace.gate.sandbox.settings) || candidate.timed !== undefined;
     const takesLong = isLong(replayMs(after, ids), criteria.config);
     const deferred = diff.length > 0 && (defer === "always" || (defer === "if_long" && takesLong));
     const mustBeNew = candidate.kind === "feature" && !candidate.alreadyBuilt;

@@ -3,6 +3,7 @@ import { replayChecks } from "../checks/replay.ts";
 import type { CheckResult } from "../checks/result.ts";
 import type { Check } from "../checks/schema.ts";
 import { clipStart } from "../platform/text.ts";
+import type { App } from "../workspace/app.ts";
 import { assertCouldRun, type Build, type Running, withBuild } from "./builds.ts";
 import { keyOf, type Proof } from "./proofs.ts";
 
@@ -98,11 +99,22 @@ function asReplayed({ suite, proofs }: Build, id: string): Check[] {
   return [needsEmptyData !== undefined && needsEmptyData === keyOf(check, suite) ? { ...check, fresh: true } : check];
 }
 
-/** They share one set of files, so each finds what the one before it made. An app with one instance runs meanwhile. */
-async function runCommands({ runner, config, proofs }: Build, { pool, newApp }: Running): Promise<Failure[]> {
+/** They share one set of files, so each finds what the one before it made. An app at a known address runs meanwhile. */
+function runCommands(build: Build, running: Running): Promise<Failure[]> {
+  const { app, test } = build.config;
+  const needsApp = test.length > 0 && (running.pool.size === 1 || (app !== false && app.url !== undefined));
+  return needsApp
+    ? running.pool.useAny(({ app }) => runBeside(app, build, running))
+    : runBeside(undefined, build, running);
+}
+
+async function runBeside(
+  beside: App | undefined,
+  { runner, config, proofs }: Build,
+  { pool, newApp }: Running,
+): Promise<Failure[]> {
   const failures: Failure[] = [];
-  if (config.test.length > 0 && pool.size === 1) await pool.useAny(async () => {});
-  const [app, start] = [newApp(), performance.now()];
+  const [app, start] = [newApp(beside), performance.now()];
   try {
     for (const command of config.test) {
       const { exitCode, output, timedOut } = await app.test(command, {

@@ -5,6 +5,7 @@ import { type Config, firstConfig, parseConfig, readConfig } from "../project/co
 import type { ProjectFiles } from "../project/layout.ts";
 import { readPlan } from "../project/plan/plan.ts";
 import { type Demotion, flakeSchema, strengthSchema, timingSchema } from "../project/records.ts";
+import { confinementOf, hashedPart } from "../workspace/confinement.ts";
 import type { Candidate } from "./candidate.ts";
 
 export const RULES = {
@@ -17,7 +18,7 @@ export const RULES = {
 
 /** What the gate judges by, besides the checks in the commits. */
 export interface Criteria {
-  config: Pick<Config, "app" | "checks" | "test" | "reviewer" | "copy">;
+  config: Pick<Config, "app" | "checks" | "test" | "reviewer" | "copy" | "network" | "limits">;
   /** The features whose checks must go on passing, in the plan's order. */
   passing: string[];
 }
@@ -81,8 +82,10 @@ export function criteriaOf(
   return { config: readConfig(files), passing: passing.map(({ id }) => id) };
 }
 
-export function digestOf({ config: { app, checks, test, reviewer, copy }, passing }: Criteria): string {
-  return hash("sha256", JSON.stringify([app, checks, test, reviewer, copy, passing.toSorted()])).slice(0, 16);
+export function digestOf({ config, passing }: Criteria): string {
+  const { app, checks, test, reviewer, copy } = config;
+  const parts = [app, checks, test, reviewer, copy, passing.toSorted(), ...hashedPart(confinementOf(config))];
+  return hash("sha256", JSON.stringify(parts)).slice(0, 16);
 }
 
 /** The candidate that a verdict is about. */

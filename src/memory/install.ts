@@ -27,6 +27,16 @@ export interface Installation {
   build(draft: string): Promise<void>;
 }
 
+const VERSIONED = ["python3.14", "python3.13", "python3.12", "python3.11", "python3.10"];
+
+/** Where to look for a Python, and how to get one. Apple's is 3.9, and Homebrew's may come after it on PATH, or not at all. */
+export function pythonsOn(platform: NodeJS.Platform): { programs: string[]; advice: string } {
+  const onPath = ["python3", ...VERSIONED, "python"];
+  if (platform !== "darwin") return { programs: onPath, advice: "Debian, Ubuntu: sudo apt-get install python3-venv" };
+  const brewed = ["/opt/homebrew/bin", "/usr/local/bin"].flatMap((folder) => onPath.map((name) => join(folder, name)));
+  return { programs: [...onPath, ...brewed], advice: "Apple's own Python is too old: brew install uv" };
+}
+
 /** A failure that took this long is not tried again for a while, unless one of these variables changes. */
 const SLOW_MS = 3_000;
 const PAUSE_MS = 3_600_000;

@@ -1,7 +1,7 @@
 // What `lha doctor` tries of the other programs that a project uses: outside agents, and MCP servers.
 import { mkdtempSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import { z } from "zod";
 import { type Agent, runAgent } from "../agent/agent.ts";
 import { Meter } from "../agent/meter.ts";
@@ -18,6 +18,7 @@ import { listRoles } from "../session/roles.ts";
 import type { Notify } from "../trace/events.ts";
 import { NO_SPEND } from "../trace/spend.ts";
 import { Trace } from "../trace/trace.ts";
+import { confinementOf } from "../workspace/confinement.ts";
 import { removeTree } from "../workspace/folders.ts";
 import { readWorkingTree } from "../workspace/working-tree.ts";
 import { borrowCheckout } from "../workspace/workspace.ts";
@@ -52,13 +53,23 @@ export function probesOfPrograms(roles: string[], place: Place): Probe[] {
 
 /** A conversation of one step, held as a session's would be. */
 async function probeAgent(player: Player & { outside: OutsideAgent }, place: Place): Promise<string> {
-  const { settings, notify } = place;
+  const { notify } = place;
+  // The sandbox is another folder's, and the config may name the program.
+  const hidden = [place.settings.env.LHA_HIDE || [], place.dir].flat().join(delimiter);
+  const settings = { ...place.settings, env: { ...place.settings.env, LHA_HIDE: hidden } };
   assertStartable(player.outside, settings);
   const config = { ...place.config, limits: { ...place.config.limits, ...LIMITS } };
   const root = realpathSync(mkdtempSync(join(tmpdir(), "lha-doctor-")));
   const litter = [root];
   try {
-    const { checkout, release } = await borrowCheckout({ settings, root, dir: root, copy: [], notify });
+    const { checkout, release } = await borrowCheckout({
+      settings,
+      root,
+      dir: root,
+      copy: [],
+      confinement: confinementOf(config),
+      notify,
+    });
     release();
     litter.push(dirname(checkout.sandbox.area.base));
     const trace = new Trace(root, "doctor", { secrets: settings.secrets, listener() {} });
@@ -71,7 +82,7 @@ async function probeAgent(player: Player & { outside: OutsideAgent }, place: Pla
     const outcome = await runAgent(agent, {
       ...{ trace, meter: new Meter(trace, config.limits, () => NO_SPEND), stop: { soon: never, now: never } },
       ...{ models: new Models(settings, config), contextTokens: config.context_tokens },
-      host: { sandbox: checkout.sandbox, root: place.dir, config },
+      host: { sandbox: checkout.sandbox, config },
     });
     const name = nameOf(player.outside);
     if (outcome.kind === "failed")
@@ -95,7 +106,14 @@ async function probeServer(
   assertLendable(config.mcp, listRoles(dir));
   const settings = withModelKeys(place.settings, config);
   const tree = await readWorkingTree(dir, settings);
-  const { checkout, release } = await borrowCheckout({ settings, root: tree.root, dir, copy: config.copy, notify });
+  const { checkout, release } = await borrowCheckout({
+    settings,
+    root: tree.root,
+    dir,
+    copy: config.copy,
+    confinement: confinementOf(config),
+    notify,
+  });
   const server = new (await import("../agent/mcp/lend.ts")).LentServer(name, entry);
   try {
     checkout.mirror(tree);

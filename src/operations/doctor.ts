@@ -1,6 +1,4 @@
-import { mkdtempSync, realpathSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
 import { chooseAgent } from "../agent/outside/choice.ts";
 import { Browser } from "../checks/browser.ts";
 import { readSuite } from "../checks/suite.ts";
@@ -12,16 +10,14 @@ import { LhaError, messageOf } from "../platform/errors.ts";
 import { tryGit } from "../platform/git.ts";
 import { maskSecrets } from "../platform/secrets.ts";
 import type { Settings } from "../platform/settings.ts";
-import { plural, shellWord } from "../platform/text.ts";
+import { plural } from "../platform/text.ts";
 import { type Config, readConfig } from "../project/config.ts";
 import { FILES } from "../project/layout.ts";
 import { readProject, tryFindProject } from "../project/project.ts";
 import type { Notify } from "../trace/events.ts";
-import { App } from "../workspace/app.ts";
-import { removeTree } from "../workspace/folders.ts";
-import type { Sandbox } from "../workspace/sandbox.ts";
-import { borrowCheckout } from "../workspace/workspace.ts";
 import { probesOfPrograms } from "./doctor-programs.ts";
+import { examineBounds } from "./trials/bounds.ts";
+import { trySandbox } from "./trials/sandbox.ts";
 
 export interface Finding {
   name: string;
@@ -44,12 +40,15 @@ export async function examine(dir: string, settings: Settings, notify: Notify): 
     ...probesOfPrograms(roles, { dir, config, settings, notify }).map(([name, probe]) => needed(name, probe)),
     needed("git", () => probeGit(settings)),
     needed("browser", () => probeBrowser(settings, notify)),
-    needed("sandbox", () => probeSandbox(settings, notify)).then((found) =>
+    needed("sandbox", () => trySandbox(settings)).then((found) =>
       settings.sandbox === "off" ? unconfined(found) : found,
     ),
     optional("milvus", () => probeMilvus(settings, notify)),
     optional("embedder", () => probeEmbedder(settings, config.memory, notify, dir)),
   ]);
+  const works = (part: string): boolean => findings.some(({ name, state }) => name === part && state !== "failed");
+  if (works("sandbox"))
+    findings.push(...(await examineBounds(tryFindProject(dir) ? config : undefined, settings, works("browser"))));
   if (tryFindProject(dir)) findings.push(...(await examineProject(dir, settings)));
   return maskSecrets(findings, settings.secrets);
 }
@@ -123,45 +122,4 @@ function examineBuilds(dir: string): Finding[] {
   const cost = `init.sh installs and builds at least ${3 + fresh} times for a feature`;
   const gain = "the gate would build once, and run checks that are fresh, stub or restart beside the others";
   return [{ name: "builds", state: "ok", detail: `${cost}. With app.build and app.start in ${FILES.config}, ${gain}` }];
-}
-
-const INIT = `exec node -e 'require("http").createServer((_, reply) => reply.end()).listen(+process.argv[1], "127.0.0.1")' $PORT\n`;
-const SECONDS = 60;
-
-/** Starts a tiny project the way that a session would, reaches its server, and sees that its own folder is hidden. */
-async function probeSandbox(settings: Settings, notify: Notify): Promise<string> {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), "lha-doctor-")));
-  const litter = [root];
-  try {
-    writeFileSync(join(root, FILES.init), INIT);
-    const { checkout, release } = await borrowCheckout({ settings, root, dir: root, copy: [], notify });
-    release();
-    litter.push(dirname(checkout.sandbox.area.base));
-    checkout.mirror({ root, files: [FILES.init] });
-    await serveInside(checkout.sandbox);
-    if (settings.sandbox !== "off") await assertHidden(checkout.sandbox, join(root, FILES.init));
-  } finally {
-    for (const folder of litter) removeTree(folder);
-  }
-  const name = process.platform === "darwin" ? "sandbox-exec, with which lha is untested" : "bubblewrap";
-  return `${name}: started a server inside and reached it`;
-}
-
-async function serveInside(sandbox: Sandbox): Promise<void> {
-  const app = new App(sandbox, { ready: "/", env: {}, start_seconds: SECONDS });
-  const started = await app.start().finally(() => app.close());
-  if (started.ok) return;
-  throw new LhaError(
-    `a server does not start in the sandbox: ${started.reason}`,
-    "Check that bash and node are on PATH, and that LHA_WORK_DIR has room and lets programs run. LHA_SANDBOX=off does without a sandbox.",
-  );
-}
-
-async function assertHidden(sandbox: Sandbox, path: string): Promise<void> {
-  const { exitCode } = await sandbox.run(`cat ${shellWord(path)}`, { timeoutMs: SECONDS * 1000 });
-  if (exitCode !== 0) return;
-  throw new LhaError(
-    "the sandbox does not hide your files",
-    "Do not leave lha unattended on this machine, and report this.",
-  );
 }

@@ -24,6 +24,7 @@ import { lockReviewerChecks, reviewerChecksOf } from "../tools/session/draft.ts"
 import { spendOf } from "../trace/spend.ts";
 import { Trace } from "../trace/trace.ts";
 import { copyCommit } from "../workspace/clone.ts";
+import { confinementOf } from "../workspace/confinement.ts";
 import { runsAlone } from "../workspace/pool.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Runtime } from "./runtime.ts";
@@ -70,7 +71,7 @@ export class OpenSession {
     const { settings, stop, memory, browser } = this.#runtime;
     const config = readConfig(files);
     const dollarLimit = dollarLimitOf(this.#runtime, files);
-    const host = { sandbox: workspace.work.sandbox, root: repository.root, config, dollarLimit };
+    const host = { sandbox: workspace.work.sandbox, config, dollarLimit };
     const context = {
       trace,
       meter,
@@ -85,7 +86,7 @@ export class OpenSession {
       judge: async (candidate, call, advise) => {
         const source = workspace.work.repo;
         const criteria = criteriaOf(files, candidate, job.demoted);
-        const seat = isStackable(job) && !runsAlone(config) ? this.seat : undefined;
+        const seat = isStackable(job) && !runsAlone(config, this.#runtime.settings) ? this.seat : undefined;
         const defer = seat && (seat.hasCompany() ? "always" : "if_long");
         const verdict = await this.judge({ candidate, source, criteria, defer, advise }, call);
         // Now, so that work which has passed outlives its workspace.
@@ -167,10 +168,11 @@ export class OpenSession {
   };
 
   async runner(config: Criteria["config"]): Promise<Runner> {
-    const copiesSame = JSON.stringify(config.copy) === JSON.stringify(this.#config.copy);
-    const workspace = copiesSame
+    const own = JSON.stringify([this.#config.copy, this.workspace.confinement]);
+    const isSame = own === JSON.stringify([config.copy, confinementOf(config)]);
+    const workspace = isSame
       ? this.workspace
-      : await this.#runtime.workspace(this.job.slot, { ...this.#config, copy: config.copy });
+      : await this.#runtime.workspace(this.job.slot, { ...this.#config, ...config });
     const secrets = [...this.#secrets, ...workspace.secrets];
     return this.#runtime.runner({ ...workspace, secrets });
   }

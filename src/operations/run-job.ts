@@ -5,7 +5,7 @@ import { landExtension } from "../landing/plans.ts";
 import { landReopening, landSpend, landUnfinished } from "../landing/unfinished.ts";
 import { offerWaiting } from "../landing/waiting.ts";
 import { isDiskFull, LhaError, messageOf } from "../platform/errors.ts";
-import { readConfig } from "../project/config.ts";
+import { firstConfig, parseConfig, readConfig } from "../project/config.ts";
 import { readProject } from "../project/project.ts";
 import type { SessionRecord } from "../project/records.ts";
 import { statusOf } from "../project/state.ts";
@@ -68,7 +68,8 @@ export async function runJob(
   const repository = repositoryOf(runtime.repository, job);
   const own = await stateOf(repository).catch(asGone);
   const files = own instanceof BranchGone ? await stateOf(checkedOut(repository)) : own;
-  const config = readConfig(files);
+  // The initializer works within the bounds that it will leave.
+  const config = job.kind === "init" ? parseConfig(firstConfig(files, "new", {})) : readConfig(files);
   if (files === own && !giveUp && !approvedCommitOf(job)) assertPriced(runtime, files, job.role);
   const pr = job.pr || runtime.options.pr;
   const reviewed = { ...job, pr, review: job.review || runtime.options.review || pr };

@@ -3,6 +3,7 @@ import { statusOf } from "../project/state.ts";
 import { worksAlone } from "../scheduler/next-job.ts";
 import { isPlanning } from "../session/job.ts";
 import { newSessionId } from "../trace/trace.ts";
+import { holdsFixedPort } from "../workspace/pool.ts";
 import { readRequest, withProject } from "./init.ts";
 import { findInterrupted } from "./interrupted.ts";
 import type { RunOptions, SessionsResult, WithEnv } from "./options.ts";
@@ -25,10 +26,10 @@ export async function run(options: WithEnv<RunOptions>): Promise<SessionsResult>
       runtime.notify({ type: "warning", message });
     }
     const { project } = await readTip(runtime);
-    if (parallel > 1 && project.config.app !== false && project.config.app.url !== undefined) {
+    if (parallel > 1 && holdsFixedPort(project.config, runtime.settings)) {
       throw new LhaError(
         "parallel sessions need a port each, but the config fixes app.url",
-        "Make init.sh use $PORT and remove app.url, or leave out --parallel.",
+        "Make init.sh use $PORT and remove app.url, close the network (on Linux), or leave out --parallel.",
       );
     }
     runtime.notify({ type: "phase", name: describeOutlook(project, budget, parallel) });

@@ -22,6 +22,7 @@ import { Roles } from "../session/roles.ts";
 import type { Emit } from "../trace/events.ts";
 import { outsideSession } from "../trace/notices.ts";
 import { assertSandbox } from "../workspace/confine/confiner.ts";
+import { confinementOf } from "../workspace/confinement.ts";
 import { openWorkspace, type Workspace } from "../workspace/workspace.ts";
 import type { RunOptions, WithEnv } from "./options.ts";
 
@@ -66,11 +67,12 @@ export class Runtime {
     return { ...limits, project_usd: this.options.budget ?? limits.project_usd };
   }
 
-  workspace(slot: number, config: ModelConfig & Pick<Config, "copy">): Promise<Workspace> {
+  workspace(slot: number, config: ModelConfig & Pick<Config, "copy" | "network" | "limits">): Promise<Workspace> {
     const { root, dir } = this.repository;
     const settings = withModelKeys(this.settings, config);
     const sessions = this.options.parallel;
-    return openWorkspace({ settings, root, dir, slot, sessions, copy: config.copy, notify: this.notify });
+    const rules = { copy: config.copy, confinement: confinementOf(config) };
+    return openWorkspace({ settings, root, dir, slot, sessions, ...rules, notify: this.notify });
   }
 
   /** Its notices go by any trace, which would grow by a line for every check of every session. */

@@ -10,6 +10,7 @@ import { withBranch } from "../repo/transaction.ts";
 import { ALL_WELL, getBearings } from "../scheduler/bearings.ts";
 import { type JobRequest, nextJob, type Situation } from "../scheduler/next-job.ts";
 import type { Job, WorkJob } from "../session/job.ts";
+import { isClosed } from "../workspace/confinement.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** Asks the scheduler for a job on the branch as it is now, and makes sure that a session could begin it. */
@@ -44,7 +45,7 @@ export async function schedule(
       : await nextJob(situation, { ...request, review: runtime.options.review });
   if (job?.waiting) triedBranches.add(job.waiting.branch);
   else if (job) assertAffordable();
-  if (job && project.config.app !== false) await browser.ready();
+  if (job && project.config.app !== false) await browser.ready(isClosed(project.config, runtime.settings));
   return job;
 }
 

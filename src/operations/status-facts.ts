@@ -22,6 +22,7 @@ export function factsOf(project: Project, status: Status, settings: Settings) {
   return {
     ...{ name, limits: config.limits, counts, sessions, complete, finalRound, stopped },
     needsPerson: needs.map(({ text }) => text),
+    allowedHosts: config.network ? config.network.allow : undefined,
     flakes: flakesOf(status),
     categories: categoriesOf(features),
     estimate: estimateRemaining(project, status),

@@ -3,6 +3,7 @@ import { type Halt, readHalt } from "../project/last-run.ts";
 import { findProject } from "../project/project.ts";
 import { findUnsettled, Spending, type UnfinishedSession } from "../project/spending.ts";
 import type { Spend } from "../trace/spend.ts";
+import { type Refusal, refusedHosts } from "../workspace/network/refusals.ts";
 import type { ProjectOptions, WithEnv } from "./options.ts";
 import { readFacts, type StatusFacts } from "./status-facts.ts";
 
@@ -13,6 +14,7 @@ export interface StatusReport extends StatusFacts {
   /** The part of all input tokens that came from the prompt cache, from 0 to 1. */
   cacheShare: number | undefined;
   unfinished: UnfinishedSession[];
+  refused: Refusal[];
   /** What `lha code` would work on. */
   next: StatusFacts["queue"][number] | undefined;
   /** The same, but for what is being worked on at this moment. */
@@ -29,11 +31,12 @@ export function readStatusWith(
   factsOf: (dir: string, settings: Settings) => StatusFacts,
 ): StatusReport {
   const dir = findProject(options.dir);
-  return withUnfinished(dir, factsOf(dir, readSettings(options.env, dir)));
+  const settings = readSettings(options.env, dir);
+  return withUnfinished(dir, factsOf(dir, settings), settings);
 }
 
 /** Wherever the facts come from, the traces and locks of unfinished sessions are read afresh. */
-export function withUnfinished(dir: string, facts: StatusFacts): StatusReport {
+export function withUnfinished(dir: string, facts: StatusFacts, settings: Settings): StatusReport {
   const unfinished = findUnsettled(dir, facts.settled);
   const spending = new Spending();
   for (const { id, spend } of [...facts.spendBySession, ...unfinished]) spending.count(id, spend);
@@ -49,6 +52,7 @@ export function withUnfinished(dir: string, facts: StatusFacts): StatusReport {
     spend,
     cacheShare: input > 0 ? spend.usage.cache_read / input : undefined,
     unfinished,
+    refused: refusedHosts(dir, settings, facts.allowedHosts),
     next: facts.stopped ? undefined : next,
     upNext: facts.stopped ? undefined : upNext,
     halt: readHalt(dir),
@@ -74,6 +78,7 @@ export function statusJson(report: StatusReport) {
     flaky: report.flakes.map(({ feature }) => feature),
     needs_person: report.needsPerson,
     warnings: report.warnings,
+    refused_hosts: report.refused.map(({ target, add }) => ({ target, add })),
     budget_usd: report.limits.project_usd,
     unpriced_tokens: spend.unpriced_tokens,
     usage: spend.usage,

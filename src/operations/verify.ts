@@ -20,6 +20,7 @@ import { type FeatureStatus, statusOf } from "../project/state.ts";
 import type { Notify } from "../trace/events.ts";
 import { outsideSession } from "../trace/notices.ts";
 import { App, isBuiltOnce, modeOnceBuilt } from "../workspace/app.ts";
+import { confinementOf, isClosed } from "../workspace/confinement.ts";
 import { AppPool, poolSize } from "../workspace/pool.ts";
 import { readWorkingTree } from "../workspace/working-tree.ts";
 import { borrowCheckout } from "../workspace/workspace.ts";
@@ -139,18 +140,19 @@ export async function replayWorkingTree(
     root: tree.root,
     dir,
     copy: config.copy,
+    confinement: confinementOf(config),
     notify,
   });
   const browser = new Browser(settings, notify);
   let pool: AppPool | undefined;
   try {
-    if (needsBrowser(suite.checks.values(), suite.flows)) await browser.ready();
+    if (needsBrowser(suite.checks.values(), suite.flows)) await browser.ready(isClosed(config, settings));
     checkout.mirror(tree);
     notify({ type: "phase", name: "Starting the app" });
     const { sandbox } = checkout;
     const built = isBuiltOnce(config.app) ? await new App(sandbox, config.app).build(signal) : undefined;
     const mode = await modeOnceBuilt(sandbox, config.app);
-    const size = poolSize(config);
+    const size = poolSize(config, settings);
     const failure = built?.ok === false ? built.reason : undefined;
     pool = new AppPool(() => new App(sandbox, config.app, mode), size, { signal, failure });
     let done = 0;

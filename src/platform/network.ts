@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { mkdir, open } from "node:fs/promises";
 import type { Server } from "node:http";
-import type { AddressInfo } from "node:net";
+import { type AddressInfo, connect, type Socket } from "node:net";
 import { dirname } from "node:path";
 import type { Dispatcher } from "undici";
 import { messageOf } from "./errors.ts";
@@ -83,4 +83,23 @@ export async function closeServer(server: Server): Promise<void> {
   const closed = once(server.close(), "close");
   server.closeAllConnections();
   await closed;
+}
+
+export async function connectTo(host: string, port: number): Promise<Socket> {
+  const socket = connect({ host, port, noDelay: true });
+  await once(socket, "connect");
+  return socket.on("error", () => {});
+}
+
+/** Passes what each receives on to the other. One may finish sending and still get its answer. */
+export function joinSockets(one: Socket, other: Socket): void {
+  for (const [from, to] of [
+    [one, other],
+    [other, one],
+  ] as const) {
+    from.allowHalfOpen = true;
+    from.setNoDelay().pipe(to);
+    from.on("error", () => {}).once("close", () => (from.readableEnded ? to.destroySoon() : to.destroy()));
+  }
+  if (one.destroyed || other.destroyed) for (const socket of [one, other]) socket.destroy();
 }

@@ -2,6 +2,7 @@ import { applyEdits, modify } from "jsonc-parser";
 import { z } from "zod";
 import { PROVIDERS } from "../platform/access.ts";
 import { formatJson, type JsonSource, parseJson, parseVersioned } from "../platform/json.ts";
+import { FIRST_SETTINGS, networkSchema, resourceFields } from "../workspace/confinement.ts";
 import { agentSchema, mcpSchema } from "./agents.ts";
 import { FILES, type ProjectFiles, readProjectText } from "./layout.ts";
 
@@ -35,6 +36,7 @@ const limits = z.strictObject({
   subagents: whole.default(12),
   subagents_at_once: whole.default(4),
   subagent_minutes: amount.default(10),
+  ...resourceFields,
 });
 
 const command = z.string().trim().min(1);
@@ -160,6 +162,7 @@ const configSchema = z.strictObject({
     )
     .default({}),
   limits: limits.prefault({}),
+  network: networkSchema,
   /** The context size, in tokens, that a conversation is kept under by compaction. */
   context_tokens: z.int().min(8_000).default(200_000),
   /** `false` for a project with no server: init.sh only has to exit 0. */
@@ -225,6 +228,7 @@ export function firstConfig(files: ProjectFiles, name: string, settings: { app?:
     // Stricter than the defaults, which leave an older project as it was.
     [["roles", "tester", "at_end"], true],
     [["checks", "rebuild_seconds"], 5],
+    ...FIRST_SETTINGS,
   ];
   const own = parseJson({ name: FILES.config, text });
   for (const [path, value] of wanted) {

@@ -50,7 +50,7 @@ export async function withCoder<T>(
   const { toolbox, app, environment, close } = openTools(session, draft, (path) => refuseWrite(job, role, draft, path));
   const subagents = new Subagents("main", context, config.limits, subagentsOf(roles, toolbox));
   const early =
-    job.kind === "feature" && !job.feature.claimed && !runsAlone(config)
+    job.kind === "feature" && !job.feature.claimed && !runsAlone(config, checkout.sandbox.settings)
       ? new EarlyCheck(job.feature.id, base, draft, gate, context.stop.now)
       : undefined;
 

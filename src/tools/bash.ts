@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import { z } from "zod";
 import { defineTool, type Tool } from "../agent/tool.ts";
 import { printable } from "../platform/text.ts";
-import type { RunResult, Sandbox } from "../workspace/sandbox.ts";
+import { type RunResult, type Sandbox, withNotes } from "../workspace/sandbox.ts";
 import { keepTail } from "./overflow.ts";
 
 const DEFAULT_SECONDS = 120;
@@ -17,7 +17,8 @@ export function bashTool(sandbox: Sandbox, onChange: () => void): Tool {
       const seconds = timeout_s && timeout_s > 0 ? Math.min(timeout_s, MAX_SECONDS) : DEFAULT_SECONDS;
       const result = await sandbox.run(command, { timeoutMs: Math.ceil(seconds * 1000), signal }).finally(onChange);
       signal.throwIfAborted();
-      const output = keepTail(asOnScreen(result.output), sandbox);
+      const output = withNotes({ ...result, output: keepTail(asOnScreen(result.output), sandbox) });
+      if (result.exceeded) return { text: output, error: true };
       if (result.exitCode === 0 && !result.timedOut) return { text: output || "[No output. Exit code 0.]" };
       return { text: [output, `[${describeEnd(result, seconds)}]`].filter(Boolean).join("\n"), error: true };
     },

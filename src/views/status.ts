@@ -2,6 +2,7 @@ import type { StatusReport } from "../operations/status.ts";
 import { dollars, oneLine, plural } from "../platform/text.ts";
 import type { SessionRecord } from "../project/records.ts";
 import { describeCost, describeCounts, subjectOf } from "../project/summary.ts";
+import { refusalLines } from "../workspace/network/refusals.ts";
 import { describeStops, describeUnfinished } from "./stops.ts";
 import { type Colors, paragraphs, table } from "./terminal.ts";
 import { compact, elapsed, spent } from "./units.ts";
@@ -24,6 +25,7 @@ export function renderStatus(report: StatusReport, colors: Colors): string {
     section("Flaky checks", flakyLines(report)),
     section("Under way", report.unfinished.map(describeUnfinished)),
     section("Next", nextLines(report)),
+    section("Refused hosts", refusalLines(report.refused, report.allowedHosts)),
     section("Needs a person", shortened(needs, MAX_NEEDS)),
     section(
       "Warnings",

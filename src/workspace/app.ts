@@ -11,11 +11,13 @@ import { clipStart } from "../platform/text.ts";
 import { Clock } from "./clock/clock.ts";
 import { emptyFolder, makeFolders, removeTree } from "./folders.ts";
 import { Mailbox } from "./mailbox.ts";
+import { targetOf, withoutBrackets } from "./network/allow.ts";
+import type { Network, Stay } from "./network/network.ts";
 import { Issuer } from "./oidc/issuer.ts";
 import { isListening, Ports } from "./ports.ts";
 import type { SandboxProcess } from "./process.ts";
 import { awaitReady, type ReadyOptions } from "./readiness.ts";
-import type { RunResult, Sandbox, StartOptions } from "./sandbox.ts";
+import { type RunResult, type Sandbox, type StartOptions, withNotes } from "./sandbox.ts";
 import { Stub } from "./stub.ts";
 import { namesInstance, variablesOf } from "./variables.ts";
 
@@ -51,6 +53,8 @@ export class App {
   readonly mailbox = new Mailbox();
   readonly clock: Clock;
   readonly issuer = new Issuer(() => this.clock.offsetMs);
+  /** Where it runs, if the network is closed. Its `url` then means nothing elsewhere. */
+  readonly network: Network | undefined;
   readonly #sandbox: Sandbox;
   readonly #config: AppConfig;
   readonly #mode: AppMode;
@@ -59,13 +63,17 @@ export class App {
   readonly #folders: { data: string; tmp: string };
   readonly #layer: string | undefined;
   #init: SandboxProcess | undefined;
+  #begun = 0;
+  #stay: Promise<Stay> | undefined;
   #ready = false;
   #fixedPort: Lock | undefined;
   /** Aborted by `close`, which need not wait out the starts that came before it. */
   #closing = new AbortController();
   readonly #enqueue = pLimit(1);
 
-  constructor(sandbox: Sandbox, config: AppConfig, mode: AppMode = "build") {
+  /** An app that builds has its checkout to itself, and shares the network of the shell there. Others have their own. */
+  constructor(sandbox: Sandbox, config: AppConfig, mode: AppMode = "build", beside?: App) {
+    this.network = beside?.network ?? (mode === "build" ? sandbox.network : sandbox.newNetwork());
     this.dir = sandbox.dir;
     this.#sandbox = sandbox;
     this.#config = config;
@@ -128,7 +136,7 @@ export class App {
     this.clock.move(offsetMs);
     await this.clock.assertLoaded((command) => this.run(command, { timeoutMs: 60_000, signal }));
     if (this.#config && this.#init)
-      await this.clock.assertFollowed(this.#init.pid, this.url + this.#config.ready, signal);
+      await this.clock.assertFollowed(this.#init.pid, this.url + this.#config.ready, signal, this.network);
   }
 
   /** Brings back the real time, which the next check expects. An app that cannot follow has never left it. */
@@ -143,9 +151,14 @@ export class App {
     return result;
   }
 
-  /** The end of what the latest start has printed. */
+  /** The end of what the latest start has printed, and what lha has kept it from since. */
   logs(maxBytes: number): string {
-    return clipStart(stripVTControlCharacters(this.#init?.output.slice(-4 * maxBytes - 1) ?? ""), maxBytes);
+    const printed = clipStart(stripVTControlCharacters(this.#init?.output.slice(-4 * maxBytes - 1) ?? ""), maxBytes);
+    return withNotes({
+      output: printed,
+      exceeded: this.#init?.exceeded,
+      refused: this.network?.refusedSince(this.#begun),
+    });
   }
 
   /** A `run` step. It has the app's variables, and writes only to DATA_DIR and a temporary folder. */
@@ -156,8 +169,10 @@ export class App {
   }
 
   /** A `test` command. It has none of the app's variables, and writes to the checkout as the app would. */
-  test(command: string, options: { timeoutMs: number; signal?: AbortSignal }): Promise<RunResult> {
-    return this.#sandbox.run(command, { ...options, env: { CI: "1" }, folders: this.#folders, layer: this.#layer });
+  async test(command: string, options: { timeoutMs: number; signal?: AbortSignal }): Promise<RunResult> {
+    const own = { env: { CI: "1" }, folders: this.#folders, layer: this.#layer, network: this.network };
+    const result = await this.#sandbox.run(command, { ...options, ...own });
+    return { ...result, output: withNotes(result) };
   }
 
   /** Stops the app and the stub, and deletes the data. `start` may be called again. */
@@ -166,6 +181,8 @@ export class App {
     this.#closing = new AbortController();
     await this.#enqueue(async () => {
       await this.#stop(0);
+      (await this.#stay?.catch(() => undefined))?.leave();
+      this.#stay = undefined;
       await Promise.all([this.#ports.release(), this.mailbox.close(), this.issuer.close()]);
       this.#forget();
       removeTree(this.#folder);
@@ -180,10 +197,9 @@ export class App {
   async #build(signals: AbortSignal[]): Promise<StartResult> {
     const { build = ":", env = {} } = this.#config || {};
     const shared = Object.entries(env).filter(([, value]) => !namesInstance(value));
-    const begin = (): SandboxProcess => this.#sandbox.start(build, { env: Object.fromEntries(shared) });
-    return this.#await(begin, { name: "app.build", url: undefined, ports: [], signals }).finally(() =>
-      this.#init?.stop(),
-    );
+    const begin = (): Promise<SandboxProcess> =>
+      this.#sandbox.start(build, { env: Object.fromEntries(shared), network: this.network });
+    return this.#await(begin, { name: "app.build", url: undefined, ports: [], signals });
   }
 
   async #launch(signals: AbortSignal[]): Promise<StartResult> {
@@ -199,13 +215,18 @@ export class App {
     return result;
   }
 
-  async #await(begin: () => SandboxProcess, options: Omit<ReadyOptions, "seconds">): Promise<StartResult> {
+  async #await(begin: () => Promise<SandboxProcess>, options: Omit<ReadyOptions, "seconds">): Promise<StartResult> {
     const { unsettled } = this.#sandbox.area;
     const mayInstall = this.#mode === "build";
     if (mayInstall) writeFileSync(unsettled, "");
-    this.#init = begin();
+    this.#begun = performance.now();
+    const init = await begin();
+    this.#init = init;
     const seconds = this.#config ? this.#config.start_seconds : DEFAULT_START_SECONDS;
-    const fault = await awaitReady(this.#init, { ...options, seconds });
+    const unready = await awaitReady(init, { ...options, seconds, network: this.network });
+    // What a build wrote in its last moment shows only once it has gone.
+    if (options.name === "app.build") await init.stop();
+    const fault = unready ?? (init.exceeded && `${options.name} passed a limit`);
     if (fault) {
       const log = this.logs(LOG_BYTES).trim();
       return { ok: false, reason: log ? `${fault}. Its output ends:\n${log}` : `${fault}. It printed nothing.` };
@@ -227,7 +248,7 @@ export class App {
   /** Whatever answers before init.sh has run is not this app, and must never be checked in its place. */
   async #claimAddress(): Promise<boolean> {
     const fixed = this.#config ? this.#config.url : undefined;
-    if (!fixed) return !(await this.#answers());
+    if (!fixed || this.network?.hasOwnLoopback) return !(await this.#answers());
     // Another lha's app may be installing, and not listen yet.
     const lock = await tryLock(join(this.#sandbox.settings.dirs.work, `port-${new URL(fixed).port}`));
     if ("release" in lock) {
@@ -245,8 +266,9 @@ export class App {
 
   async #answers(): Promise<boolean> {
     if (!this.url) return false;
-    const { hostname, port, protocol } = new URL(this.url);
-    return isListening(hostname.replace(/^\[|\]$/g, ""), Number(port) || (protocol === "https:" ? 443 : 80));
+    const target = targetOf(new URL(this.url));
+    if (!this.network) return isListening(withoutBrackets(target.host), target.port);
+    return Boolean((await this.network.connect(target).catch(() => undefined))?.destroy());
   }
 
   async #reserve(): Promise<void> {
@@ -256,10 +278,16 @@ export class App {
       this.mailbox.open(),
       this.issuer.open(),
     ]);
+    const given = [this.#ports.app, this.#ports.spare].map((port) => ({ host: "localhost", port }));
+    this.#stay ??= this.network?.enter({
+      served: [...given, ...(this.url ? [targetOf(new URL(this.url))] : [])],
+      services: [this.#ports.stub, this.mailbox.port, this.issuer.port],
+    });
+    await this.#stay;
   }
 
   /** What an instance's commands run with. */
-  #surroundings(): Pick<StartOptions, "folders" | "readable"> & { env: Env } {
+  #surroundings(): Pick<StartOptions, "folders" | "readable" | "network"> & { env: Env } {
     const env = variablesOf(this.#config ? this.#config.env : {}, {
       port: (this.url && new URL(this.url).port) || String(this.#ports.app),
       sparePort: this.#ports.spare,
@@ -268,7 +296,8 @@ export class App {
       issuer: this.issuer.url,
       data: this.#folders.data,
     });
-    return { env: { ...env, ...this.clock.variables(env) }, folders: this.#folders, readable: this.clock.folders };
+    const { clock, network } = this;
+    return { env: { ...env, ...clock.variables(env) }, folders: this.#folders, readable: clock.folders, network };
   }
 }
 

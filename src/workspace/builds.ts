@@ -5,6 +5,7 @@ import type { Repo } from "../platform/git.ts";
 import { unlessAborted } from "../platform/tasks.ts";
 import { App, type AppConfig, isBuiltOnce, removeAbandoned } from "./app.ts";
 import type { Checkout } from "./checkout.ts";
+import { type Confinement, hashedPart } from "./confinement.ts";
 import type { CopiedFile } from "./copied.ts";
 import { areaAt, removeTree } from "./folders.ts";
 import { SavedInstall } from "./install.ts";
@@ -36,6 +37,7 @@ type Prepared = Omit<BuiltFiles, "sandbox">;
 interface BuildsPlace {
   folder: string;
   copied: readonly CopiedFile[];
+  confinement: Confinement;
   /** How many sessions may work at once. */
   sessions: number;
   checkoutAt(name: string): Checkout;
@@ -73,7 +75,8 @@ export class Builds {
   /** A hash of all that goes into a build. */
   keyOf({ code, app }: Pick<BuildRequest, "code" | "app">): string {
     const copied = this.#place.copied.map(({ path, content }) => [path, hash("sha256", content as Buffer)]);
-    return hash("sha256", JSON.stringify([FORMAT, process.version, code, app, copied])).slice(0, 24);
+    const parts = [FORMAT, process.version, code, app, copied, ...hashedPart(this.#place.confinement)];
+    return hash("sha256", JSON.stringify(parts)).slice(0, 24);
   }
 
   async use<T>(request: BuildRequest, signal: AbortSignal, work: (files: BuiltFiles) => Promise<T>): Promise<T> {

@@ -1,5 +1,6 @@
 import { execFile, execFileSync } from "node:child_process";
-import { lstatSync, mkdirSync, readdirSync, realpathSync, rmSync } from "node:fs";
+import { hash } from "node:crypto";
+import { lstatSync, mkdirSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { join, relative, resolve, sep } from "node:path";
 import { promisify } from "node:util";
 
@@ -28,6 +29,20 @@ export function areaAt(base: string) {
     /** The key of the build that it holds. */
     holds: join(base, "holds"),
   };
+}
+
+/** The name of a project's folder among the workspaces. `dir` has its links resolved. */
+export function placeName(dir: string): string {
+  return hash("sha256", dir).slice(0, 12);
+}
+
+/** Empty if the file is missing or closed. */
+export function readIfAllowed(path: string): string {
+  try {
+    return readFileSync(path, "utf8");
+  } catch {
+    return "";
+  }
 }
 
 export function makeFolders(...paths: string[]): void {

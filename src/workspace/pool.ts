@@ -1,6 +1,8 @@
 import { availableParallelism, totalmem } from "node:os";
 import pLimit, { type LimitFunction } from "p-limit";
+import type { Settings } from "../platform/settings.ts";
 import { type App, type AppConfig, isBuiltOnce } from "./app.ts";
+import { type ConfinementConfig, hasOwnLoopback } from "./confinement.ts";
 import type { CopyRule } from "./copied.ts";
 
 /** A copy of the app, newly started and with empty data. */
@@ -10,7 +12,7 @@ export interface Instance {
   startFailure?: string;
 }
 
-interface PoolConfig {
+interface PoolConfig extends Pick<ConfinementConfig, "network"> {
   app: AppConfig;
   copy: readonly CopyRule[];
   checks: { instances?: number };
@@ -20,14 +22,18 @@ const MOST_INSTANCES = 8;
 const BYTES_EACH = 1.5e9;
 const STARTED_AHEAD = 2;
 
-/** An app with a fixed address, or with a database of the user's, can run only once at a time. */
-export function runsAlone({ app, copy }: Omit<PoolConfig, "checks">): boolean {
-  return (app !== false && app.url !== undefined) || copy.some(({ allow_database }) => allow_database);
+/** An app with a fixed address on the machine's loopback, or with a database of the user's, can run only once at a time. */
+export function runsAlone(config: Omit<PoolConfig, "checks">, settings: Settings): boolean {
+  return holdsFixedPort(config, settings) || config.copy.some(({ allow_database }) => allow_database);
+}
+
+export function holdsFixedPort(config: Pick<PoolConfig, "app" | "network">, settings: Settings): boolean {
+  return config.app !== false && config.app.url !== undefined && !hasOwnLoopback(config, settings);
 }
 
 /** Only an app that starts without building has several. Instances often wait, hence one more than there are cores. */
-export function poolSize(config: PoolConfig): number {
-  if (!isBuiltOnce(config.app) || runsAlone(config)) return 1;
+export function poolSize(config: PoolConfig, settings: Settings): number {
+  if (!isBuiltOnce(config.app) || runsAlone(config, settings)) return 1;
   const memory = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
   return (
     config.checks.instances ??

@@ -4,13 +4,17 @@ import type { Writable } from "node:stream";
 import type { Env } from "../platform/settings.ts";
 
 export interface ProcessOptions {
-  /** The program that confines the command, with its arguments. Empty if nothing does. */
+  /** The programs that confine the supervisor and the command, with their arguments. */
   wrapper: string[];
+  /** One that confines the command alone. On macOS the supervisor stays outside, since no sandbox may run `ps`. */
+  inner?: string[];
   command: string;
   dir: string;
   env: Env;
   /** Keeps background processes alive after the command has exited. */
   linger: boolean;
+  /** Called once all its processes have gone. `stop` waits for it. */
+  onGone?(): Promise<void>;
 }
 
 const KEPT_CHARS = 5_000_000;
@@ -30,7 +34,8 @@ exec 4<&0 </dev/null 2>&1
 trap : TERM
 { trap '' TERM; while read -r _; do kill -TERM 0; done; kill -KILL 0; } <&4 >/dev/null 2>&1 &
 exec 4<&-
-cd "$1" 2>/dev/null || { mkdir -p "$1" && cd "$1"; } || exit
+dir=$1 mark=$2 mode=$3
+shift 3
 exec 2>/dev/null
 busy() {
   if [ $$ = 1 ]; then set -- /proc/[0-9]*; [ $# -gt 4 ]; return; fi
@@ -39,11 +44,11 @@ busy() {
 }
 {
   trap : TERM
-  bash -c 'IFS= read -rd "" -u3 _lha; exec 3<&-; eval "$_lha"'
-  echo "$2 $?"
-  if [ "$3" = linger ]; then
+  "$@" bash -c 'cd "$1" 2>/dev/null || { mkdir -p "$1" && cd "$1"; } || exit; shift; IFS= read -rd "" -u3 _lha; exec 3<&-; eval "$_lha"' bash "$dir"
+  echo "$mark $?"
+  if [ "$mode" = linger ]; then
     while busy; do sleep 0.1; done 2>/dev/null
-    echo "$2 idle"
+    echo "$mark idle"
   fi
 } 2>&1 | { trap '' TERM; exec cat; }
 `;
@@ -52,6 +57,8 @@ busy() {
 export class SandboxProcess {
   /** The command's exit code, once it has exited by itself. */
   exitCode: number | undefined;
+  /** Why lha ended it, if it passed a limit. */
+  exceeded: string | undefined;
   /** When it last printed, by `performance.now()`. */
   printedAt = performance.now();
   /** Settles when the command has exited or was killed. */
@@ -64,9 +71,9 @@ export class SandboxProcess {
   #text = "";
   #unscanned = "";
 
-  constructor({ wrapper, command, dir, env, linger }: ProcessOptions) {
+  constructor({ wrapper, inner = [], command, dir, env, linger, onGone }: ProcessOptions) {
     const supervisor = ["/bin/sh", "-c", SUPERVISOR, "lha", dir, this.#mark, linger ? "linger" : "once"];
-    const [program = "", ...args] = [...wrapper, ...supervisor];
+    const [program = "", ...args] = [...wrapper, ...supervisor, ...inner];
     const child = spawn(program, args, { cwd: "/", env, detached: true, stdio: ["pipe", "pipe", "pipe", "pipe"] });
     this.#child = child;
     child.on("error", (error) => this.#append(`${error.message}\n`));
@@ -78,7 +85,7 @@ export class SandboxProcess {
     child.once("close", () => {
       this.#alive = false;
     });
-    this.#gone = new Promise((resolve) => child.once("close", () => resolve()));
+    this.#gone = new Promise((resolve) => child.once("close", resolve)).then(() => onGone?.());
     this.exited = new Promise((resolve) => {
       child.once("close", () => resolve());
       child.stdout?.setEncoding("utf8").on("data", (chunk: string) => {
@@ -106,7 +113,7 @@ export class SandboxProcess {
 
   /** Ends every process, and settles once they are gone. With `graceMs`, they get SIGTERM and that long first. */
   async stop(graceMs = 0): Promise<void> {
-    if (!this.#alive) return;
+    if (!this.#alive) return this.#gone;
     const lifeline = this.#child.stdin;
     if (graceMs > 0) lifeline?.write("\n");
     else lifeline?.end();
@@ -116,6 +123,12 @@ export class SandboxProcess {
     ];
     await this.#gone;
     for (const timer of timers) clearTimeout(timer);
+  }
+
+  /** Ends it for passing a limit. */
+  abort(reason: string): void {
+    this.exceeded ??= reason;
+    if (this.#alive) void this.stop();
   }
 
   #append(chunk: string): void {

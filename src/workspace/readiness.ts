@@ -1,8 +1,11 @@
 import { get as httpGet, type IncomingMessage } from "node:http";
 import { get as httpsGet } from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
+import { connect as connectTls } from "node:tls";
 import { stripVTControlCharacters } from "node:util";
 import { after } from "../platform/time.ts";
+import { isAddress, targetOf } from "./network/allow.ts";
+import type { Network } from "./network/network.ts";
 import type { SandboxProcess } from "./process.ts";
 
 export interface ReadyOptions {
@@ -10,6 +13,8 @@ export interface ReadyOptions {
   name: string;
   /** The address that must answer. Without one, the command must exit 0. */
   url: string | undefined;
+  /** Where the app is, if the network is closed. */
+  network?: Network;
   seconds: number;
   /** The ports that the app was given. */
   ports: number[];
@@ -24,7 +29,7 @@ const USE_PORT = "The app must listen on $PORT; one with a fixed port needs app.
 /** Waits for the app that `init` starts. Any status below 500 means ready. Gives the reason if it never is. */
 export async function awaitReady(
   init: SandboxProcess,
-  { name, url, seconds, ports, signals }: ReadyOptions,
+  { name, url, network, seconds, ports, signals }: ReadyOptions,
 ): Promise<string | undefined> {
   const started = performance.now();
   const over = new AbortController();
@@ -38,7 +43,9 @@ export async function awaitReady(
   try {
     while (!over.signal.aborted && !isCancelled()) {
       const wasAlive = init.alive;
-      if (url) status = (await headOf(url, over.signal))?.statusCode ?? (over.signal.aborted ? status : undefined);
+      if (url)
+        status = (await headOf(url, over.signal, network))?.statusCode ?? (over.signal.aborted ? status : undefined);
+      if (init.exceeded) break;
       if (url ? status !== undefined && status < 500 && init.alive : init.exitCode === 0) return undefined;
       if (status !== 500) soundAt = performance.now();
       if (performance.now() - soundAt > BROKEN_AFTER_MS) return `${url} keeps answering with status 500`;
@@ -68,6 +75,7 @@ function explain(
   { name, url, seconds }: Pick<ReadyOptions, "name" | "url" | "seconds">,
   status: number | undefined,
 ): string {
+  if (init.exceeded) return `${name} passed a limit`;
   if (init.exitCode) return `${name} exited with code ${init.exitCode}`;
   if (!init.alive && init.exitCode === undefined) return `${name} was killed, or could not be started`;
   if (!url) return `${name} did not exit within ${seconds} s (app.start_seconds)`;
@@ -79,17 +87,25 @@ function explain(
 }
 
 /** The status and headers of the answer to a GET, if one comes. */
-export function headOf(url: string, signal: AbortSignal): Promise<IncomingMessage | undefined> {
+export async function headOf(
+  url: string,
+  signal: AbortSignal,
+  network?: Network,
+): Promise<IncomingMessage | undefined> {
+  const [target, isSecure] = [targetOf(new URL(url)), url.startsWith("https:")];
+  const socket = await network?.connect(target).catch(() => undefined);
+  if (network && !socket) return undefined;
+  const servername = isAddress(target.host) ? undefined : target.host;
+  const createConnection = () => (isSecure ? connectTls({ socket, servername, rejectUnauthorized: false }) : socket);
   return new Promise((resolve) => {
     // An app's own certificate is self-signed, and nothing is sent to it but this question.
     const options = {
-      agent: false,
+      ...(socket ? { createConnection } : { agent: false }),
       signal,
-      timeout: 30_000,
       rejectUnauthorized: false,
       headers: { accept: "text/html, */*" },
     };
-    const request = (url.startsWith("https:") ? httpsGet : httpGet)(url, options, (response) => {
+    const request = (isSecure ? httpsGet : httpGet)(url, options, (response) => {
       resolve(response);
       // Hanging up on a reply makes some servers log an error, so an ordinary one is read to its end.
       const limit = setTimeout(() => request.destroy(), 1000).unref();
@@ -98,6 +114,6 @@ export function headOf(url: string, signal: AbortSignal): Promise<IncomingMessag
         .once("close", () => clearTimeout(limit))
         .resume();
     });
-    request.on("error", () => resolve(undefined)).once("timeout", () => request.destroy());
+    request.on("error", () => resolve(undefined)).setTimeout(30_000, () => request.destroy());
   });
 }

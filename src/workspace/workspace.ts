@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { chmodSync, lstatSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { LhaError, messageOf } from "../platform/errors.ts";
@@ -8,9 +7,14 @@ import type { Settings } from "../platform/settings.ts";
 import type { Notify } from "../trace/events.ts";
 import { Builds } from "./builds.ts";
 import { Checkout } from "./checkout.ts";
-import { assertSandbox } from "./confine/confiner.ts";
+import { assertSandbox, findConfiner } from "./confine/confiner.ts";
+import type { Confinement } from "./confinement.ts";
 import { type CopiedFile, type CopyRule, passwordsIn, readCopiedFiles } from "./copied.ts";
-import { areaAt, makeFolders } from "./folders.ts";
+import { areaAt, makeFolders, placeName } from "./folders.ts";
+import { Egress } from "./network/egress.ts";
+import { Namespace } from "./network/namespace.ts";
+import type { NetworkOptions } from "./network/network.ts";
+import { saveRefusal } from "./network/refusals.ts";
 import { Sandbox } from "./sandbox.ts";
 
 export interface WorkspaceOptions {
@@ -24,6 +28,7 @@ export interface WorkspaceOptions {
   /** How many sessions may run at once. */
   sessions?: number;
   copy: CopyRule[];
+  confinement?: Confinement;
   notify: Notify;
 }
 
@@ -38,6 +43,7 @@ export interface Workspace {
   folder: string;
   /** Secrets that sandboxed code can read: those in copied files, and a proxy's password. */
   secrets: string[];
+  confinement: Confinement;
 }
 
 type PlaceOptions = Omit<WorkspaceOptions, "slot">;
@@ -52,17 +58,26 @@ interface Place {
 
 const OTHER_FOLDER = "Set LHA_WORK_DIR to a folder of your own.";
 
+const warned = new WeakSet<Settings>();
+
 /** Neither resets nor deletes files, so an interrupted session finds its own. */
 export async function openWorkspace(options: WorkspaceOptions): Promise<Workspace> {
   const { folder, checkout, copied, secrets } = await openPlace(options);
-  const { sessions = 1 } = options;
+  const { sessions = 1, confinement = {} } = options;
   const at = (name: string): string => join(`slot-${options.slot}`, name);
   return {
     work: checkout("work", at("work")),
     gate: checkout("gate", at("gate")),
-    builds: new Builds({ folder, copied, sessions, checkoutAt: (name) => checkout("gate", name, "build") }),
+    builds: new Builds({
+      folder,
+      copied,
+      confinement,
+      sessions,
+      checkoutAt: (name) => checkout("gate", name, "build"),
+    }),
     folder,
     secrets,
+    confinement,
   };
 }
 
@@ -76,16 +91,22 @@ export async function borrowCheckout(options: PlaceOptions): Promise<Lock & { ch
   }
 }
 
-async function openPlace({ settings, copy, notify, ...paths }: PlaceOptions): Promise<Place> {
+async function openPlace({ settings, copy, confinement = {}, notify, ...paths }: PlaceOptions): Promise<Place> {
   await assertSandbox(settings);
   const [root, dir] = [realpathSync(paths.root), realpathSync(paths.dir)];
   const copied: CopiedFile[] = readCopiedFiles(copy, { settings, root, dir, notify });
-  const folder = privateFolder(settings.dirs.work, createHash("sha256").update(dir).digest("hex").slice(0, 12));
+  const folder = privateFolder(settings.dirs.work, placeName(dir));
   if (isInside(root, folder)) writeFileSync(join(folder, ".gitignore"), "*\n");
   if (folder.includes("/.")) {
     const message = `${settings.dirs.work} lies in a folder whose name starts with a dot, where some web servers refuse to serve files. ${OTHER_FOLDER}`;
     notify({ type: "warning", message });
   }
+  const { allow, limits } = confinement;
+  if (allow && settings.sandbox === "off" && !warned.has(settings)) {
+    warned.add(settings);
+    notify({ type: "warning", message: "With LHA_SANDBOX=off the network is open, whatever network.allow lists." });
+  }
+  const bounds = { limits, network: allow && (await closeNetwork(allow, settings, folder)) };
   const proxies = Object.entries(settings.env).flatMap(([name, value]) => (/_proxy$/i.test(name) && value) || []);
   return {
     folder,
@@ -95,9 +116,18 @@ async function openPlace({ settings, copy, notify, ...paths }: PlaceOptions): Pr
       const area = areaAt(join(folder, path));
       makeFolders(area.tree, area.scratch);
       const seen = seenAs === undefined ? area : areaAt(join(folder, seenAs));
-      return new Checkout(kind, new Sandbox(settings, area, root, relative(root, dir), seen), copied);
+      return new Checkout(kind, new Sandbox(settings, area, root, relative(root, dir), seen, bounds), copied);
     },
   };
+}
+
+/** Throws if the machine cannot, before anything is spent. */
+async function closeNetwork(allow: string[], settings: Settings, folder: string): Promise<NetworkOptions | undefined> {
+  const confiner = findConfiner(settings);
+  if (!confiner) return undefined;
+  const takeNamespace = confiner.mounts ? () => Namespace.take(confiner.program, settings.env) : undefined;
+  (await takeNamespace?.())?.release();
+  return { egress: new Egress(allow, settings), takeNamespace, onRefusal: (refusal) => saveRefusal(folder, refusal) };
 }
 
 /** The default work folder has a name that anyone can guess, in a place where anyone can write. */

@@ -22,7 +22,7 @@ test("outside a project it tries every part for real, and leaves nothing behind"
   const [dir, env] = [scratch(), scratchEnv(await modelEnv())];
   const { exitCode, stdout } = await lha(dir, ["doctor"], env);
   expect(stdout).toMatch(
-    /^ok +key.*\nok +git.*\nok +browser.*\nok +sandbox.*reached it\nok +milvus.*\nok +embedder.*\n\nlha is ready\.$/,
+    /^ok +key.*\nok +git.*\nok +browser.*\nok +sandbox.*reached it\nok +milvus.*\nok +embedder.*\nok +network.*\nok +limits.*\n\nlha is ready\.$/,
   );
   expect([exitCode, readdirSync(dir), readdirSync(env.LHA_WORK_DIR)]).toEqual([0, [], []]);
 });
@@ -67,5 +67,5 @@ test("memory that is degraded or behind, and a sandbox that is off, are only war
     /warning sandbox +off.*warning milvus.*text search.*warning embedder.*1 feature.*warning memory.*reindex/s,
   );
   expect(stdout).toMatch(/ok +builds +init\.sh .* 3 times.*app\.build and app\.start/);
-  expect([exitCode, stdout.split("\n").at(-1)]).toEqual([0, "lha is ready, with 4 warnings."]);
+  expect([exitCode, stdout.split("\n").at(-1)]).toEqual([0, "lha is ready, with 6 warnings."]);
 });

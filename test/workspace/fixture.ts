@@ -4,6 +4,7 @@ import { onTestFinished } from "vitest";
 import type { EventBody } from "../../src/trace/events.ts";
 import { App, type AppConfig } from "../../src/workspace/app.ts";
 import type { Checkout } from "../../src/workspace/checkout.ts";
+import type { Confinement } from "../../src/workspace/confinement.ts";
 import type { CopyRule } from "../../src/workspace/copied.ts";
 import { openWorkspace } from "../../src/workspace/workspace.ts";
 import { commitAll } from "../support/lha.ts";
@@ -21,6 +22,7 @@ interface Options {
   env?: Record<string, string | undefined>;
   copy?: CopyRule[];
   prefix?: string;
+  confinement?: Confinement;
 }
 
 /** A user's repository with one commit, and a workspace whose `work` checkout is at that commit. */
@@ -31,7 +33,7 @@ export async function workspaceOf(files: Record<string, string | Uint8Array> = {
   const notices: EventBody[] = [];
   const dir = join(root, options.prefix ?? "");
   const origin = { settings, root, dir, copy: options.copy ?? [], notify: (event: EventBody) => notices.push(event) };
-  const workspace = await openWorkspace({ ...origin, slot: 0 });
+  const workspace = await openWorkspace({ ...origin, slot: 0, confinement: options.confinement });
   const user = { dir, env: settings.env };
   await workspace.work.reset(base, user);
   return { ...workspace, root, base, user, settings, notices, origin };

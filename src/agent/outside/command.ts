@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { messageOf } from "../../platform/errors.ts";
 import { clipStart, shellWord } from "../../platform/text.ts";
 import { timeOf } from "../../platform/time.ts";
-import { areaAt, makeFolders } from "../../workspace/folders.ts";
+import { areaAt } from "../../workspace/folders.ts";
 import type { SandboxProcess } from "../../workspace/process.ts";
-import { Sandbox } from "../../workspace/sandbox.ts";
+import type { Sandbox } from "../../workspace/sandbox.ts";
 import type { Content } from "../mcp/server.ts";
 import type { OutsideAgent } from "./choice.ts";
 import { type AgentFault, type Launch, type Program, SERVER } from "./program.ts";
@@ -68,10 +68,7 @@ export class Command implements Program {
   /** A role that only reads gets an empty one. In a candidate's, the code under review could set up its own reviewer. */
   #sandbox(): Sandbox {
     const { host, writes, socket } = this.#launch;
-    if (writes) return host.sandbox;
-    const area = areaAt(socket.emptyFolder);
-    makeFolders(area.tree, area.scratch);
-    return new Sandbox(host.sandbox.settings, area, host.root, "");
+    return writes ? host.sandbox : host.sandbox.emptyAt(areaAt(socket.emptyFolder));
   }
 }
 

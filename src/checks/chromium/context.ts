@@ -2,6 +2,9 @@ import { rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { CDPSession, Protocol } from "puppeteer-core";
+import { LazyListener } from "../../workspace/listener.ts";
+import type { Network } from "../../workspace/network/network.ts";
+import { serveSocks } from "../../workspace/network/socks.ts";
 import { type Emulation, USUAL_EMULATION } from "./emulation.ts";
 import { PageLog } from "./page-log.ts";
 import type { Sites } from "./sites.ts";
@@ -21,6 +24,9 @@ export class Context {
   origin: string | undefined;
   /** And these stand-ins for other sites. */
   sites: Sites | undefined;
+  /** Of a closed context: where all its connections are made. */
+  network: Network | undefined;
+  #proxy: LazyListener | undefined;
   readonly #id: string;
   readonly #root: CDPSession;
   readonly #registry: Map<string, Context>;
@@ -32,9 +38,15 @@ export class Context {
   #withholding = false;
   #emulation = USUAL_EMULATION;
 
-  static async open(root: CDPSession, registry: Map<string, Context>): Promise<Context> {
-    const { browserContextId } = await root.send("Target.createBrowserContext");
+  static async open(root: CDPSession, registry: Map<string, Context>, isClosed: boolean): Promise<Context> {
+    const dial: Network["dial"] = (target) => context.network?.dial(target) ?? Promise.reject(new Error("no app yet"));
+    const proxy = isClosed ? new LazyListener(async () => (socket) => void serveSocks(socket, dial)) : undefined;
+    await proxy?.open();
+    // Left to itself, Chromium goes past a proxy for loopback.
+    const route = proxy && { proxyServer: `socks5://127.0.0.1:${proxy.port}`, proxyBypassList: "<-loopback>" };
+    const { browserContextId } = await root.send("Target.createBrowserContext", route);
     const context = new Context(browserContextId, root, registry);
+    context.#proxy = proxy;
     await Promise.all([
       context.#openTab(),
       context.#permit(),
@@ -140,10 +152,12 @@ export class Context {
   async close(): Promise<void> {
     await this.#root.send("Target.disposeBrowserContext", { browserContextId: this.#id }).catch(() => {});
     this.#registry.delete(this.#id);
-    this.removeFiles();
+    this.release();
   }
 
-  removeFiles(): void {
+  /** Frees what it holds outside the browser. */
+  release(): void {
+    void this.#proxy?.close();
     rmSync(this.folder, { recursive: true, force: true });
   }
 

@@ -40,7 +40,7 @@ const INSTALL_HINT =
   "Install Chromium or Chrome (on Debian: sudo apt-get install chromium-headless-shell), or set LHA_BROWSER to one.";
 
 /** Chromium talks over a pipe and quits when that closes, so it dies with lha however lha dies. */
-export async function launch(path: string, settings: Settings): Promise<Chromium> {
+export async function launch(path: string, settings: Settings, flags: string[] = []): Promise<Chromium> {
   const { default: puppeteer } = await import("puppeteer-core");
   const secrets = secretsIn(settings.env);
   const unconfined = process.getuid?.() === 0 || settings.sandbox === "off";
@@ -48,7 +48,7 @@ export async function launch(path: string, settings: Settings): Promise<Chromium
     return await puppeteer.launch({
       executablePath: path,
       headless: /headless.shell/.test(basename(path)) ? "shell" : true,
-      args: [...FLAGS, ...(unconfined ? ["--no-sandbox"] : [])],
+      args: [...FLAGS, ...flags, ...(unconfined ? ["--no-sandbox"] : [])],
       ignoreDefaultArgs: ["about:blank"],
       env: Object.fromEntries(Object.entries(settings.env).filter(([, value = ""]) => !secrets.includes(value))),
       pipe: true,

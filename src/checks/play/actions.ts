@@ -171,6 +171,7 @@ async function run({ command }: Do<"run">, scope: StepScope): Promise<void> {
   await scope.quiet();
   const result = await scope.app.run(command, { timeoutMs: scope.workMs, signal: scope.signal });
   scope.state.output = result;
+  if (result.exceeded) throw new StepFailure(result.exceeded);
   if (result.timedOut)
     throw new StepFailure(`the command timed out after ${scope.workMs} ms; "timeout_ms" gives it longer`);
 }

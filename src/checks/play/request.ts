@@ -1,5 +1,7 @@
-import type { RequestInit, Response } from "undici";
+import type { buildConnector, RequestInit, Response } from "undici";
 import { codeOf, messageOf } from "../../platform/errors.ts";
+import { targetOf } from "../../workspace/network/allow.ts";
+import type { Network } from "../../workspace/network/network.ts";
 import { addressOf, isInApp } from "../address.ts";
 import { methodOf } from "../describe.ts";
 import { StepFailure } from "../result.ts";
@@ -20,7 +22,8 @@ export async function request(step: Do<"request">, scope: StepScope): Promise<Ht
   const url = new URL(addressOf(step.path, scope.origin));
   const undici = await import("undici");
   // Node's own fetch keeps a pool for every origin that it has met, and each start of the app has a new port.
-  const dispatcher = new undici.Agent();
+  const { network } = scope.app;
+  const dispatcher = new undici.Agent({ connect: network && connectorTo(network, url, undici.buildConnector({})) });
   const signal = AbortSignal.any([scope.signal, AbortSignal.timeout(scope.workMs)]);
   const fetch: HttpClient["fetch"] = (to, init) =>
     undici.fetch(to, { ...init, dispatcher, signal, redirect: "manual" });
@@ -36,6 +39,16 @@ export async function request(step: Do<"request">, scope: StepScope): Promise<Ht
   } finally {
     await dispatcher.destroy();
   }
+}
+
+/** `secure` wraps a connection in TLS. */
+function connectorTo(network: Network, app: URL, secure: buildConnector.connector): buildConnector.connector {
+  return (options, done) => {
+    network.connect(targetOf(app)).then(
+      (socket) => (app.protocol === "https:" ? secure({ ...options, httpSocket: socket }, done) : done(null, socket)),
+      (error: Error) => done(error, null),
+    );
+  };
 }
 
 async function send(step: Do<"request">, url: URL, client: HttpClient, hops: number): Promise<Response> {

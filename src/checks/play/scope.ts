@@ -1,5 +1,6 @@
 import type { Response } from "undici";
 import type { App } from "../../workspace/app.ts";
+import type { Network } from "../../workspace/network/network.ts";
 import type { RunResult } from "../../workspace/sandbox.ts";
 import type { Browser } from "../browser.ts";
 import type { Context } from "../chromium/context.ts";
@@ -76,7 +77,7 @@ export class StepScope implements WaitOptions {
 
   async context(): Promise<Context> {
     const { sites, shimmed } = this.state;
-    const context = await this.user.enter(this.#browser, this.origin);
+    const context = await this.user.enter(this.#browser, this.origin, this.app.network);
     sites.issuer = this.app.issuer.url;
     if (context.sites !== sites) {
       context.sites = sites;
@@ -155,14 +156,15 @@ export class User {
     this.name = name;
   }
 
-  async enter(browser: Browser, origin: string): Promise<Context> {
+  async enter(browser: Browser, origin: string, network: Network | undefined): Promise<Context> {
     if (!this.context) {
-      const context = await browser.newContext();
+      const context = await browser.newContext(network !== undefined);
       if (this.#closed) await context.close();
       this.context = context;
       await context.setCookies(this.#liveCookies().map((cookie) => ({ ...cookie, url: origin })));
     }
     this.context.origin = origin;
+    this.context.network = network;
     return this.context;
   }
 

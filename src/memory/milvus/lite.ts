@@ -9,7 +9,7 @@ import { withLock } from "../../platform/lock.ts";
 import { packagePath } from "../../platform/paths.ts";
 import { withoutLogin } from "../../platform/secrets.ts";
 import { oneLine } from "../../platform/text.ts";
-import { type BackendContext, installOnce } from "../install.ts";
+import { type BackendContext, installOnce, pythonsOn } from "../install.ts";
 
 /** The right to use the user's one Milvus Lite, which ends with its last lease. A lease never keeps Node alive. */
 export interface Lease {
@@ -33,7 +33,7 @@ const LITE_VERSION = "3.2.2";
 
 // Lite needs pymilvus but does not declare it. Where there is no wheel, a build would take an hour and then fail.
 const PACKAGES = ["--only-binary", ":all:", `milvus-lite==${LITE_VERSION}`, "pymilvus==3.0.2"];
-const PYTHONS = ["python3", "python3.13", "python3.12", "python3.11", "python3.10", "python"];
+const PYTHONS = pythonsOn(process.platform);
 const PYTHON = "bin/python";
 const STEP_MS = 15 * 60_000;
 
@@ -146,7 +146,7 @@ async function buildEnvironment(dir: string, context: BackendContext): Promise<v
   if (!hasUv && !python) {
     throw new LhaError(
       "Milvus Lite needs Python 3.10 or later, and none is on the PATH",
-      "Install Python or uv (Debian, Ubuntu: sudo apt-get install python3-venv), or set MILVUS_ADDRESS.",
+      `Install Python or uv (${PYTHONS.advice}), or set MILVUS_ADDRESS.`,
     );
   }
   const label = `Installing Milvus Lite ${LITE_VERSION} (once)`;
@@ -157,14 +157,14 @@ async function buildEnvironment(dir: string, context: BackendContext): Promise<v
   if (fault) {
     throw new LhaError(
       `Milvus Lite could not be installed: ${fault}`,
-      "Check that `python3 -m venv` works (Debian, Ubuntu: sudo apt-get install python3-venv) and that pip reaches its index, or set MILVUS_ADDRESS.",
+      `Check that \`python3 -m venv\` works (${PYTHONS.advice}) and that pip reaches its index, or set MILVUS_ADDRESS.`,
     );
   }
   context.notify({ type: "progress", label, done: 1, total: 1 });
 }
 
 async function findPython(run: RunProgram): Promise<string | undefined> {
-  for (const python of PYTHONS) {
+  for (const python of PYTHONS.programs) {
     if (!(await run(python, "-I", "-c", "import sys; sys.exit(sys.version_info < (3, 10))"))) return python;
   }
   return undefined;

@@ -24,6 +24,7 @@ import { withBranch } from "../../repo/transaction.ts";
 import { inProject, listChanges } from "../../repo/trees.ts";
 import { newSessionId } from "../../trace/trace.ts";
 import { copyCommit } from "../../workspace/clone.ts";
+import { isClosed } from "../../workspace/confinement.ts";
 import type { ProjectOptions, WithEnv } from "../options.ts";
 import { type Runtime, withRuntime } from "../runtime.ts";
 import { readTip } from "../schedule.ts";
@@ -66,7 +67,7 @@ async function judgeRevert(
   }
   await copyCommit(workspace.gate.repo, repository, reverted.commit);
 
-  if (project.config.app !== false) await browser.ready();
+  if (project.config.app !== false) await browser.ready(isClosed(project.config, runtime.settings));
   const candidate = makeCandidate({ kind: "undo", base: tip, commit: reverted.commit, summary: "" });
   const criteria = criteriaWithout(id, project);
   const runner = runtime.runner(workspace);

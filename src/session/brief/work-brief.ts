@@ -140,7 +140,7 @@ function describeProgress({ records }: Project, { counts, features }: Status): s
 }
 
 function describeSetUp({ config }: Project, { flows }: Suite): string[] {
-  const { app, test } = config;
+  const { app, test, network } = config;
   const setup = flows.get("setup");
   return [
     app === false && "There is no server: init.sh only has to exit 0, and checks use `run` steps.",
@@ -149,6 +149,8 @@ function describeSetUp({ config }: Project, { flows }: Suite): string[] {
       `lha builds once with \`${app.build ?? "true"}\`, and starts each copy with \`${app.start}\`. Only the second gets $PORT, $DATA_DIR and the addresses of services.`,
     app && Object.keys(app.env).length > 0 && `Its environment under test: ${JSON.stringify(app.env)}`,
     app !== false && app.url !== undefined && `It must answer at ${app.url}.`,
+    network &&
+      `The network is closed, and only a person can allow a host. Through $HTTPS_PROXY you reach: ${network.allow.join(", ") || "nothing"}.`,
     test.length > 0 && `Test commands: ${test.join("; ")}`,
     flows.size > 0 && `Flows, in .lha/flows/: ${[...flows.keys()].join(", ")}`,
     setup && `The setup flow runs before every check: ${JSON.stringify(setup)}`,

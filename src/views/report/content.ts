@@ -97,7 +97,7 @@ export class ContentSource {
   }
 
   #drawLive({ report, regions, features }: Settled, isRunning: boolean): Content {
-    const status = withUnfinished(this.#dir, report.facts);
+    const status = withUnfinished(this.#dir, report.facts, this.#settings);
     const { halt, upNext, unfinished } = status;
     const now = { ...status, ...maskSecrets({ halt, upNext, unfinished }, this.#settings.secrets) };
     const open = now.unfinished.slice(-MAX_OPEN).reverse();

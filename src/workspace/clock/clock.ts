@@ -6,6 +6,7 @@ import { LhaError } from "../../platform/errors.ts";
 import type { Env } from "../../platform/settings.ts";
 import { oneLine, shellWord } from "../../platform/text.ts";
 import { makeFolders } from "../folders.ts";
+import type { Network } from "../network/network.ts";
 import { headOf } from "../readiness.ts";
 import { deafProcess, deafProgramIn } from "./deaf.ts";
 
@@ -93,12 +94,12 @@ export class Clock {
   }
 
   /** Throws unless every process under `pid` can see this clock, and the server at `url`, if it tells its time, does. */
-  async assertFollowed(pid: number | undefined, url: string, signal: AbortSignal): Promise<void> {
+  async assertFollowed(pid: number | undefined, url: string, signal: AbortSignal, network?: Network): Promise<void> {
     const deaf = pid && deafProcess(pid);
     if (deaf) throw new LhaError(`the app cannot follow the clock: ${deaf}`, OTHER_WAY);
     for (const start = performance.now(); ; await sleep(PAUSE_MS, undefined, { signal })) {
       const asked = Date.now();
-      const date = (await headOf(url, signal))?.headers.date;
+      const date = (await headOf(url, signal, network))?.headers.date;
       if (!this.#isOff(Date.parse(date ?? ""), asked)) return;
       if (performance.now() - start > HEADER_MS)
         throw new LhaError(`the app does not follow the clock: its Date header still says ${date}`, OTHER_WAY);

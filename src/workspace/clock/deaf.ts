@@ -1,8 +1,9 @@
 // Finds programs that libfaketime does not reach, since they ask the kernel for the time themselves.
-import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync, statSync } from "node:fs";
+import { closeSync, openSync, readFileSync, readlinkSync, readSync, statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { findProgram } from "../../platform/programs.ts";
 import type { Env } from "../../platform/settings.ts";
+import { familyOf, readProcesses } from "../limits/processes.ts";
 
 /** What confines and supervises an app, and a compiler that Node's tools keep running. None of them is the app. */
 const BYSTANDERS = /^(bwrap|sh|bash|dash|busybox|cat|sleep|coreutils|esbuild)$/;
@@ -11,7 +12,7 @@ const SCRIPT_DEPTH = 3;
 
 /** Names a process under `pid` that keeps the real time, and says why. */
 export function deafProcess(pid: number): string | undefined {
-  for (const child of descendantsOf(pid)) {
+  for (const { pid: child } of familyOf(pid, readProcesses())) {
     const why = orNothing(() => {
       const name = basename(readlinkSync(`/proc/${child}/exe`));
       if (BYSTANDERS.test(name)) return undefined;
@@ -52,17 +53,6 @@ function deafKind(head: Buffer): string | undefined {
   if (head.toString("latin1", 0, 4) !== "\x7fELF") return undefined;
   if (head.includes("\x04\0\0\0Go\0\0")) return "is a Go program";
   return /\/ld[\w.-]*\.so/.test(head.toString("latin1")) ? undefined : "is linked statically";
-}
-
-/** By process group too: with no sandbox, a server that its script left behind has lost its parent. */
-function descendantsOf(root: number): string[] {
-  const processes = readdirSync("/proc").flatMap((pid) => {
-    const stat = /^\d+$/.test(pid) && orNothing(() => readFileSync(`/proc/${pid}/stat`, "utf8"));
-    return stat ? { pid, above: stat.replace(/.*\) /s, "").split(" ").slice(1, 3) } : [];
-  });
-  const found = new Set([String(root)]);
-  for (const parent of found) for (const { pid, above } of processes) if (above.includes(parent)) found.add(pid);
-  return [...found];
 }
 
 function headOf(path: string): Buffer {

@@ -7,7 +7,9 @@ import { isInside } from "../../platform/paths.ts";
 import { findProgram } from "../../platform/programs.ts";
 import type { Settings } from "../../platform/settings.ts";
 import { oneLine } from "../../platform/text.ts";
+import { realPath } from "../folders.ts";
 import type { Access, Policy } from "./policy.ts";
+import { seatbeltArgs } from "./seatbelt.ts";
 
 /** The operating system's means of confining a command. */
 export interface Confiner {
@@ -15,7 +17,7 @@ export interface Confiner {
   args(policy: Policy, access: Access): string[];
   /** Arguments that show whether it works on this machine. */
   probe: string[];
-  /** Whether it can show a folder at another path, and so give commands a /tmp of their own. */
+  /** Whether it can show a folder at another path, and so give commands a /tmp of their own. It then has namespaces too. */
   mounts: boolean;
 }
 
@@ -82,7 +84,7 @@ const NOBODY = "65534";
 /** Programs expect to write here. What they write ends with the command. */
 const THROWAWAY = ["/run", "/var/tmp"];
 
-/** The namespaces of every sandbox. The network is shared: installs need it, and the browser must reach the app. */
+/** The namespaces of every sandbox. It stays in the network in which it is started. */
 function isolationArgs(): string[] {
   // PostgreSQL and others refuse to run as root, and tar would try to change owners.
   const user = process.getuid?.() === 0 ? ["--uid", NOBODY, "--gid", NOBODY] : [];
@@ -96,12 +98,14 @@ function isolationArgs(): string[] {
 function bubblewrapArgs(policy: Policy, access: Access): string[] {
   const mounts = neededMounts(policy, access);
   const sealed = mounts.filter(({ kind, path }) => kind === "hide" && !THROWAWAY.includes(path));
+  const resolvConf = access.resolvConf && realPath("/etc/resolv.conf");
   return [
     ...isolationArgs(),
     ...["--bind", access.tmp, "/tmp"],
     ...mounts.flatMap(({ kind, path }) =>
       MOUNT_ARGS[kind](path, access.origins?.get(path) ?? path, access.layers?.get(path)),
     ),
+    ...(access.resolvConf && resolvConf ? ["--ro-bind", access.resolvConf, resolvConf] : []),
     ...sealed.flatMap(({ path }) => ["--remount-ro", path]),
   ];
 }
@@ -123,33 +127,4 @@ function neededMounts(policy: Policy, access: Access): Mount[] {
     if (isNeeded || (inTmp && throughTmp.includes(mount.path))) mounts.push(mount);
   }
   return mounts;
-}
-
-/** Arguments for macOS's `sandbox-exec`. This has never been run on macOS. */
-function seatbeltArgs(policy: Policy, access: Access): string[] {
-  const rule = (text: string, paths: string[]) =>
-    paths.map((path) => ({
-      depth: path.length,
-      text: text.replace("PATH", () => `(subpath ${JSON.stringify(path)})`),
-    }));
-  const rules = [
-    ...rule("(deny file-read-data file-write* PATH)", [...policy.hidden, ...policy.blanked]),
-    ...rule("(deny network-outbound (remote unix-socket PATH))", policy.hidden),
-    ...rule("(allow file-read-data PATH)", [...policy.readable, ...access.readable]),
-    ...rule("(deny file-write* PATH)", access.readable),
-    ...rule("(allow file-read-data file-write* PATH)", [...access.writable, access.tmp]),
-    ...rule("(allow network-outbound (remote unix-socket PATH))", [...access.writable, access.tmp]),
-  ];
-  const profile = [
-    "(version 1)",
-    "(allow default)",
-    "(deny file-write* appleevent-send signal)",
-    "(allow signal (target same-sandbox))",
-    '(allow file-write* (subpath "/dev"))',
-    '(deny mach-lookup (global-name "com.apple.SecurityServer"))',
-    // The last rule that matches decides, so the deepest comes last.
-    ...rules.sort((a, b) => a.depth - b.depth).map(({ text }) => text),
-    '(allow network-outbound (remote unix-socket (path-literal "/private/var/run/mDNSResponder")))',
-  ];
-  return ["-p", profile.join("\n")];
 }

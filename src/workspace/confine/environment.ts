@@ -1,8 +1,8 @@
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import { withoutLogin } from "../../platform/secrets.ts";
 import type { Env, Settings } from "../../platform/settings.ts";
-import { type Area, realPath } from "../folders.ts";
+import { type Area, readIfAllowed, realPath } from "../folders.ts";
 
 const LOCALE = /^(LANG|LANGUAGE|LC_[A-Z]+|TZ)$/;
 const PROXIES = /^(https?|all|no)_proxy$/i;
@@ -32,12 +32,16 @@ const MANAGERS = {
   MISE_DATA_DIR: ".local/share/mise",
 };
 
+/** A package manager's own setting for a proxy, as a variable or in its file. */
+const OWN_PROXY = /^(npm_config_|PIP_)?(https?[-_]|no)?proxy\b/i;
+
 const UNATTENDED = { TERM: "dumb", NO_COLOR: "1", BROWSER: "none", PAGER: "cat", PYTHONUNBUFFERED: "1", HUSKY: "0" };
 
-/** The user's variables that a command gets: only those that are known to be needed. */
-export function inheritedEnv({ env, dirs, secrets }: Settings): Env {
+/** The user's variables that a command gets: only those that are known to be needed. A closed network has its own proxy. */
+export function inheritedEnv({ env, dirs, secrets }: Settings, isClosed: boolean): Env {
   const kept: Env = { LANG: "C.UTF-8", ...UNATTENDED };
   for (const [name, value = ""] of Object.entries(env)) {
+    if (isClosed && (PROXIES.test(name) || OWN_PROXY.test(name))) continue;
     // A proxy's login stays, since nothing could be installed without it.
     if (PROXIES.test(name)) kept[name] = value;
     if (![LOCALE, CERTIFICATES, TOOLCHAINS, ...MIRRORS].some((allowed) => allowed.test(name))) continue;
@@ -92,7 +96,7 @@ interface PackageManager {
   /** The last one wins. */
   files: (string | undefined)[];
   keys: string;
-  copy: string;
+  copy(area: Area): string;
   /** The variable that points the package manager at the copy. */
   variable?: string;
   /** Joins the kept settings of all files. */
@@ -110,20 +114,67 @@ export interface Registries {
 const CREDENTIAL = /_auth|_password|token|:\/\/[^/\s]+@/i;
 
 /** The user's mirrors and certificates, without their credentials. */
-export function readRegistries(settings: Settings, area: Area): Registries {
-  const registries: Registries = { env: {}, copies: new Map(), secretFiles: [] };
-  for (const source of sources(settings, area)) {
+export function readRegistries(settings: Settings, area: Area, isClosed: boolean): Registries {
+  const registries: Registries = { env: {}, copies: new Map(), secretFiles: [netrcOf(settings)] };
+  for (const source of sources(settings)) {
+    const copy = source.copy(area);
     const files = source.files.flatMap((path) => (path ? [{ path, text: readIfAllowed(path) }] : []));
-    const lines = files.flatMap(({ text }) => safeLines(text, source.keys));
+    const lines = files
+      .flatMap(({ text }) => safeLines(text, source.keys))
+      .filter((line) => !(isClosed && OWN_PROXY.test(line)));
     registries.secretFiles.push(...files.filter(({ text }) => CREDENTIAL.test(text)).map(({ path }) => path));
     if (lines.every(isHeading)) {
-      rmSync(source.copy, { force: true });
+      rmSync(copy, { force: true });
       continue;
     }
-    registries.copies.set(source.copy, `${(source.format?.(lines) ?? lines).join("\n")}\n`);
-    if (source.variable) registries.env[source.variable] = source.copy;
+    registries.copies.set(copy, `${(source.format?.(lines) ?? lines).join("\n")}\n`);
+    if (source.variable) registries.env[source.variable] = copy;
   }
   return registries;
+}
+
+/** The user's settings with their credentials, for lha's proxy alone. */
+export interface UserRegistries {
+  mirrors: URL[];
+  npmrc: string;
+  netrc: string;
+  /** One that a package manager's settings name. */
+  proxy: string | undefined;
+  /** The files of authorities that they name. */
+  certificates: string[];
+}
+
+const MIRROR_SETTING =
+  /^[^=]*(registry|registry.server|index|index.url|find.links|disturl|GOPROXY|HF_ENDPOINT)\s*[=:]/i;
+
+export function readUserRegistries(settings: Settings): UserRegistries {
+  const { env } = settings;
+  const read = ({ files }: PackageManager): string => files.map((path) => readIfAllowed(path ?? "")).join("\n");
+  const managers = sources(settings);
+  const npmrc = managers
+    .filter(({ keys }) => keys === NPM_KEYS)
+    .map(read)
+    .join("")
+    .replace(/\$\{(\w+)\??\}/g, (_, name: string) => env[name] ?? "");
+  const lines = [
+    ...managers.flatMap((manager) => settingsIn(manager.keys === NPM_KEYS ? npmrc : read(manager), manager.keys)),
+    ...Object.entries(env).flatMap(([name, value]) =>
+      MIRRORS.some((kind) => kind.test(name)) ? `${name}=${value}` : [],
+    ),
+  ];
+  const addressesIn = (isWanted: RegExp): string[] =>
+    lines.filter((line) => isWanted.test(line)).flatMap((line) => line.match(/https?:\/\/[^\s"',|]+/g) ?? []);
+  return {
+    mirrors: addressesIn(MIRROR_SETTING).flatMap((address) => URL.parse(address) ?? []),
+    npmrc,
+    netrc: readIfAllowed(netrcOf(settings)),
+    proxy: addressesIn(OWN_PROXY).at(-1),
+    certificates: lines.flatMap((line) => /^\w*?(?:cafile|cert|cainfo)\s*=\s*"?([^"]+)/i.exec(line)?.[1] ?? []),
+  };
+}
+
+function netrcOf({ env, dirs }: Settings): string {
+  return env.NETRC || join(dirs.home, ".netrc");
 }
 
 export function writeRegistries({ copies }: Registries): void {
@@ -134,7 +185,7 @@ export function writeRegistries({ copies }: Registries): void {
   }
 }
 
-function sources({ env, dirs: { home } }: Settings, area: Area): PackageManager[] {
+function sources({ env, dirs: { home } }: Settings): PackageManager[] {
   const config = env.XDG_CONFIG_HOME || join(home, ".config");
   const globalNpmrc = join(dirname(process.execPath), "../etc/npmrc");
   return [
@@ -145,39 +196,40 @@ function sources({ env, dirs: { home } }: Settings, area: Area): PackageManager[
         env.NPM_CONFIG_USERCONFIG || env.npm_config_userconfig || join(home, ".npmrc"),
       ],
       keys: NPM_KEYS,
-      copy: join(area.config, "npmrc"),
+      copy: (area) => join(area.config, "npmrc"),
       variable: "npm_config_userconfig",
     },
     {
       files: ["/etc/pip.conf", join(home, ".pip/pip.conf"), join(config, "pip/pip.conf"), env.PIP_CONFIG_FILE],
       keys: PIP_KEYS,
-      copy: join(area.config, "pip.conf"),
+      copy: (area) => join(area.config, "pip.conf"),
       variable: "PIP_CONFIG_FILE",
       format: asOneSection,
     },
     {
       files: [join(config, "go/env")],
       keys: "GO(PROXY|\\w*SUMDB|PRIVATE|FLAGS)",
-      copy: join(area.config, "go.env"),
+      copy: (area) => join(area.config, "go.env"),
       variable: "GOENV",
     },
     // Cargo has no such variable, but looks in every folder above the project.
     {
       files: [join(env.CARGO_HOME || join(home, ".cargo"), "config.toml")],
       keys: "replace-with|registry|index|protocol|cainfo|proxy",
-      copy: join(area.base, ".cargo/config.toml"),
+      copy: (area) => join(area.base, ".cargo/config.toml"),
     },
   ];
 }
 
 /** The headings of an INI or TOML file, and its settings whose names match `keys`. */
-function safeLines(text: string, keys: string): string[] {
+function settingsIn(text: string, keys: string): string[] {
   const allowed = new RegExp(`^(${keys})\\s*[=:]`, "i");
   const lines = text.replace(/\r?\n[ \t]+(?=[\w+]+:\/\/|[\w./-]+\s*$)/gm, " ").split(/\r?\n/);
-  return lines
-    .map((line) => line.trim())
-    .filter((line) => isHeading(line) || allowed.test(line.replaceAll("_", "-")))
-    .map((line) => (/^(https?[-_])?proxy\b/.test(line) ? line : withoutLogin(line)));
+  return lines.map((line) => line.trim()).filter((line) => isHeading(line) || allowed.test(line.replaceAll("_", "-")));
+}
+
+function safeLines(text: string, keys: string): string[] {
+  return settingsIn(text, keys).map((line) => (OWN_PROXY.test(line) ? line : withoutLogin(line)));
 }
 
 /** pip refuses a file in which a section or a name comes twice. */
@@ -188,12 +240,4 @@ function asOneSection(lines: string[]): string[] {
 
 function isHeading(line: string): boolean {
   return line.startsWith("[");
-}
-
-function readIfAllowed(path: string): string {
-  try {
-    return readFileSync(path, "utf8");
-  } catch {
-    return "";
-  }
 }

@@ -24,6 +24,10 @@ export interface Access {
   origins?: ReadonlyMap<string, string>;
   /** Of `writable`, those whose changes go elsewhere, each with the folder that takes them. */
   layers?: ReadonlyMap<string, string>;
+  /** In a closed network: the servers that it may reach, where the loopback is the machine's. */
+  ports?: number[] | "all";
+  /** In a closed network: the file that takes the place of the resolver's settings, where the system can. */
+  resolvConf?: string;
 }
 
 /** Where people keep their files, and programs their sockets. */

@@ -23,7 +23,7 @@ async function start(name: "claude-code" | "codex", script: AgentScript) {
   const settings = readSettings(agents.env, dir);
   const { checkout, release } = await borrowCheckout({ settings, root: dir, dir, copy: [], notify() {} });
   release();
-  const context = () => ({ ...open(), host: { sandbox: checkout.sandbox, root: dir, config } });
+  const context = () => ({ ...open(), host: { sandbox: checkout.sandbox, config } });
   return { ...agents, agent, context };
 }
 
