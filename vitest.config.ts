@@ -2,7 +2,7 @@ import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 /** These run whole sessions. Started last, they would leave a core idle at the end. */
-const SLOW = /\/test\/(cli\/demo|format-1|end-to-end\/|invariants\/|operations\/|evals\/run)/;
+const SLOW = /\/test\/(cli\/demo|fleet\/|format-1|end-to-end\/|invariants\/|operations\/|evals\/run)/;
 
 class SlowFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]) {

@@ -42,6 +42,8 @@ const parts = [
   ...scripts.map(buildScript),
   buildPageScript("main.ts", "page"),
   buildPageScript("shims/main.ts", "shims", "shims"),
+  // Temporal bundles this again, with its own runtime.
+  bundle({ entryPoints: ["src/fleet/workflows.ts"], external: ["@temporalio/*"] }),
   writeTypes(),
 ];
 const bundles = await Promise.all(parts).catch((error) => {

@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
 
-const layers = `cli index.ts evals views operations scheduler landing session gate repo tools checks agent model
+const layers = `cli index.ts evals views operations fleet scheduler landing session gate repo tools checks agent model
   model-server memory project workspace trace platform`.split(/\s+/);
 const src = join(import.meta.dirname, "..", "src");
 const faults = [];

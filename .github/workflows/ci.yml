@@ -29,6 +29,7 @@ jobs:
         run: |
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
           sudo loginctl enable-linger "$USER"
+      - uses: temporalio/setup-temporal@v0
       - run: .ci/run
 
   macos:
@@ -44,7 +45,7 @@ jobs:
           cache: npm
       - name: Install what the tests run
         run: |
-          brew install uv postgresql@17
+          brew install uv postgresql@17 temporal
           command -v go || brew install go
           command -v cargo || brew install rust
       - run: npm run setup

@@ -1,9 +1,9 @@
-import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { build, buildIsCurrent, installPackages, packagesAreCurrent } from "./package.js";
-import { fail, inRoot, run, say } from "./shell.js";
+import { fail, inRoot, isOnPath, run, say } from "./shell.js";
 import { installSystemPackages, missingSystemPackages } from "./system.js";
 import { hasTestTools, installTestTools } from "./test-tools.js";
 
@@ -22,6 +22,7 @@ export async function setUp({ forTests }) {
     { isDone: () => missing().length === 0, perform: () => installSystemPackages(missing()) },
     { isDone: () => !forTests || hasTestTools(), perform: installTestTools },
     { isDone: () => downloadsAreSettled({ forTests }), perform: download },
+    { isDone: () => !forTests || hasTemporal() || !isOnPath("micromamba"), perform: installTemporal },
   ];
   if (steps.every(({ isDone }) => isDone())) return;
   const release = await lock();
@@ -58,8 +59,31 @@ function download() {
 
 /** It lies in lha's cache, so that it goes when the downloads go. */
 function downloadsNote() {
+  return inCache("setup");
+}
+
+function hasTemporal() {
+  return isOnPath("temporal") || existsSync(inCache("temporal/server/bin/temporal"));
+}
+
+/** The fleet's tests kill and restart a real server. */
+function installTemporal() {
+  say("installing Temporal's server");
+  run("micromamba", [
+    "create",
+    "--yes",
+    "--quiet",
+    "--prefix",
+    inCache("temporal/server"),
+    "-c",
+    "conda-forge",
+    "temporalio-cli",
+  ]);
+}
+
+function inCache(path) {
   const usual = join(homedir(), process.platform === "darwin" ? "Library/Caches" : ".cache");
-  return join(process.env.XDG_CACHE_HOME || usual, "lha/setup");
+  return join(process.env.XDG_CACHE_HOME || usual, "lha", path);
 }
 
 /** Two first runs at once would delete each other's node_modules. lha's own lock is TypeScript, and not built yet. */

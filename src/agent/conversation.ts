@@ -19,6 +19,8 @@ export interface AgentContext {
   meter: Meter;
   stop: Stop;
   contextTokens: number;
+  /** May hold a request back, or throw what forbids it. */
+  beforeRequest?(agent: string): Promise<void>;
   host?: Host;
 }
 

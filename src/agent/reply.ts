@@ -117,12 +117,11 @@ export function backOff<Value>(conversation: Conversation<Value>, fault: Fault):
 }
 
 /** Comes before each request. A back-off, whichever agent began it, is the service's doing and so off the clock. */
-export async function holdOff<Value>({
-  context: { meter, stop },
-  model: { service },
-}: Conversation<Value>): Promise<void> {
+export async function holdOff<Value>({ agent, context, model: { service } }: Conversation<Value>): Promise<void> {
+  const { meter, stop, beforeRequest } = context;
   throwIfStopped(stop);
   while (service.holdOffMs() > 0) await meter.offTheClock(() => pause(service.holdOffMs(), stop));
+  if (beforeRequest) await meter.offTheClock(() => beforeRequest(agent.id));
 }
 
 function isUsable({ stop_reason }: ModelReply, content: ReplyBlock[]): boolean {

@@ -27,6 +27,7 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<{ define: D
   eval: ["Score lha on a suite of tasks with hidden checks", () => import("./commands/eval.ts")],
   doctor: ["Test the set-up, and say how to mend it", () => import("./commands/doctor.ts")],
   demo: ["Watch a recorded build, with no key", () => import("./commands/demo.ts")],
+  worker: ["Do sessions for the runs of a fleet", () => import("./commands/worker.ts")],
   mcp: ["Serve the project to your own agent or editor, over MCP", () => import("./commands/mcp.ts")],
   relay: ["Serve the Messages API from files that you answer", () => import("./commands/relay.ts")],
 };

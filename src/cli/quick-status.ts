@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { readStatusWith } from "../operations/status.ts";
 import { cachedFacts, type FactsReader } from "../operations/status-cache.ts";
 import type { ExitCode } from "../platform/errors.ts";
+import { isFresh } from "../project/fleet-view.ts";
 import { printStatus } from "./commands/status.ts";
 
 /**
@@ -20,6 +21,7 @@ export function quickStatus(args: readonly string[], reader: FactsReader): ExitC
     if (!statSync(folder).isDirectory()) return undefined;
     const options = { dir: resolve(folder), env: process.env };
     const report = readStatusWith(options, (dir, settings) => cachedFacts(dir, settings, reader));
+    if (report.fleet && !isFresh(report.fleet)) return undefined;
     // A reader that has had enough, such as `head`, is no fault.
     process.stdout.on("error", () => {});
     return printStatus(report, { json: flags.includes("--json"), check: flags.includes("--check") });

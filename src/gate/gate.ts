@@ -2,7 +2,7 @@ import type { Repo } from "../platform/git.ts";
 import { withAbort } from "../platform/tasks.ts";
 import { isBuiltOnce } from "../workspace/app.ts";
 import { runsAlone } from "../workspace/pool.ts";
-import type { Runner } from "./builds.ts";
+import type { Build, Runner } from "./builds.ts";
 import type { Candidate } from "./candidate.ts";
 import { type CommitPair, readCommits } from "./comparison.ts";
 import { findErosion } from "./erosion/erosion.ts";
@@ -110,11 +110,19 @@ export function judge(
   });
 }
 
+export type ShareReplay = (build: Build, ids: string[]) => Promise<void>;
+
 /** Rule 3 alone, for candidates that have met the others and are stacked on the base. */
-export async function judgeStack({ candidate, source, criteria }: Submission, runner: Runner): Promise<RuleResult> {
+export async function judgeStack(
+  { candidate, source, criteria }: Submission,
+  runner: Runner,
+  share?: ShareReplay,
+): Promise<RuleResult> {
   const start = performance.now();
   const pair = await readCommits(candidate, source, criteria.config, runner);
-  const found = await breaksNothing(pair, guardedBy(pair, criteria.passing));
+  const ids = guardedBy(pair, criteria.passing);
+  await share?.(pair.after, ids);
+  const found = await breaksNothing(pair, ids);
   return { rule: 3, ...found, ms: Math.round(performance.now() - start) };
 }
 

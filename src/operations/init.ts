@@ -60,7 +60,9 @@ export async function withProject(
   if (hasBegunInit(options.dir) || (request && !tryFindProject(options.dir))) return initThen(options, request, work);
   const project = readProject(findProject(options.dir));
   const { queue, finalRound } = statusOf(project);
-  const needs = { dir: project.dir, role: queue.length > 0 ? "coder" : finalRound };
+  const role = queue.length > 0 ? "coder" : finalRound;
+  // On a fleet, the keys are the workers'.
+  const needs = { dir: project.dir, role: options.fleet ? undefined : role };
   return runUnattended(options, needs, async (runtime) => {
     const pulls = await preparePulls(runtime);
     await pulls?.syncPulls(runtime);
@@ -113,7 +115,7 @@ async function initThen(
       const { outcomes, settings, browser } = runtime;
       await preparePulls(runtime);
       if (settings.browser) await browser.ready();
-      if (work) assertPriced(runtime, dir, "coder");
+      if (work && !runtime.options.fleet) assertPriced(runtime, dir, "coder");
       if (runtime.report(await initProject(runtime, request)).kind !== "done")
         return { exitCode: Exit.failed, outcomes };
       return { exitCode: Exit.done, ...(await work?.(runtime)), outcomes };

@@ -29,19 +29,23 @@ export async function findInterrupted(
     const events = readTrace(tracesDir, id);
     const job = readCheckpoint(events, jobCheckpoint(repository.branch));
     spending.countTrace(id, events);
-    if (!job || !wanted(job)) continue;
-    const record = await landedRecord(repositoryOf(repository, job), id);
-    if (record) {
-      const trace = new Trace(tracesDir, id, { secrets: [], listener: () => {} });
-      trace.emit({
-        type: "session_finished",
-        outcome: record.outcome,
-        message: record.summary,
-        cost_usd: record.cost_usd,
-      });
-    } else found.push({ id, job });
+    if (job && wanted(job) && !(await closeIfLanded({ repository, tracesDir }, job, id))) found.push({ id, job });
   }
   return found;
+}
+
+/** Whether the session has its final record. If so, its trace is given an end. */
+export async function closeIfLanded(
+  { repository, tracesDir }: Pick<Runtime, "repository" | "tracesDir">,
+  job: Job,
+  id: string,
+): Promise<boolean> {
+  const record = await landedRecord(repositoryOf(repository, job), id);
+  if (!record) return false;
+  const { outcome, summary: message, cost_usd } = record;
+  const trace = new Trace(tracesDir, id, { secrets: [], listener: () => {} });
+  if (!endOf(tracesDir, id)) trace.emit({ type: "session_finished", outcome, message, cost_usd });
+  return true;
 }
 
 /** The user's repository, with the branch on which `job` began. */

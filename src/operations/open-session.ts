@@ -70,12 +70,15 @@ export class OpenSession {
     const { repository, workspace, job, files, trace, meter } = this;
     const { settings, stop, memory, browser } = this.#runtime;
     const config = readConfig(files);
+    const { fleet } = this.#runtime;
+    const beforeRequest = fleet && ((agent: string) => fleet.beforeRequest(this, agent));
     const dollarLimit = dollarLimitOf(this.#runtime, files);
     const host = { sandbox: workspace.work.sandbox, config, dollarLimit };
     const context = {
       trace,
       meter,
       stop,
+      beforeRequest,
       host,
       models: this.#runtime.models(config),
       contextTokens: config.context_tokens,

@@ -54,6 +54,10 @@ export interface RunOptions extends InitOptions, Pick<CodeOptions, "review" | "p
   maxMinutes?: number;
   /** How many features to work on at once. */
   parallel?: number;
+  /** Has workers do the sessions, through Temporal. */
+  fleet?: boolean;
+  /** The git remote that a fleet works on. By default, `origin`. */
+  remote?: string;
 }
 
 export interface VerifyOptions extends ProjectOptions {

@@ -27,7 +27,7 @@ import { repositoryOf } from "./interrupted.ts";
 import { assertPriced, OpenSession } from "./open-session.ts";
 import type { Runtime } from "./runtime.ts";
 import { readTip } from "./schedule.ts";
-import type { Seat } from "./seats.ts";
+import { HandOver, type Seat } from "./seats.ts";
 import { landInTurn } from "./ticket.ts";
 
 const MOST_CRASHES = 5;
@@ -96,10 +96,13 @@ export async function runJob(
     await runtime.memory.syncBriefly();
     return outcome;
   } catch (thrown) {
+    if (thrown instanceof HandOver) throw thrown;
     const error: unknown = runtime.stop.now.aborted ? runtime.stop.now.reason : thrown;
     if (error instanceof LhaError || isDiskFull(error))
       trace.emit({ type: "session_paused", reason: messageOf(error) });
-    await landSpend(repository, open.report(), messageOf(error), open.code).catch((fault: unknown) => {
+    // A worker's checkpoints have the code already.
+    const code = runtime.fleet ? async () => undefined : open.code;
+    await landSpend(repository, open.report(), messageOf(error), code).catch((fault: unknown) => {
       runtime.notify({ type: "warning", message: `The spend so far is not committed yet: ${messageOf(fault)}` });
     });
     throw error;

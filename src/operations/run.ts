@@ -16,6 +16,7 @@ import { describeOutlook, standingOf } from "./standing.ts";
 /** `init` if there is no plan, then sessions until nothing is left or a limit is met. */
 export async function run(options: WithEnv<RunOptions>): Promise<SessionsResult> {
   const { budget, parallel = 1 } = options;
+  assertFlagsFit(options);
   const request = readRequest(options);
   const review = options.review || options.pr;
   return withProject({ ...options, review }, request, async (runtime) => {
@@ -33,9 +34,21 @@ export async function run(options: WithEnv<RunOptions>): Promise<SessionsResult>
       );
     }
     runtime.notify({ type: "phase", name: describeOutlook(project, budget, parallel) });
-    await runSessions(runtime, options, showOutlook);
+    if (options.fleet) await (await import("./fleet/attach.ts")).runOnFleet(runtime, showOutlook);
+    else await runSessions(runtime, options, showOutlook);
     return standingOf(statusOf((await readTip(runtime)).project), review);
   });
+}
+
+function assertFlagsFit({ fleet, remote, pr, agent }: RunOptions): void {
+  if (remote !== undefined && !fleet) throw new LhaError("--remote is only for --fleet", "Give both, or neither.");
+  if (fleet && pr)
+    throw new LhaError("--pr does not work with --fleet", "Use --review, which leaves branches on the remote.");
+  if (fleet && agent !== undefined)
+    throw new LhaError(
+      "--agent names a program on this machine, and workers run their own",
+      "Set roles.coder.agent in the config, or LHA_AGENT on the workers.",
+    );
 }
 
 /** What stops one session early is thrown once the others have ended too. */

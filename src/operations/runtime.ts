@@ -4,8 +4,10 @@ import { assertStartable } from "../agent/outside/choice.ts";
 import { RESUME, type Stop } from "../agent/stop.ts";
 import { Browser } from "../checks/browser.ts";
 import type { Runner } from "../gate/builds.ts";
+import type { ShareReplay } from "../gate/gate.ts";
 import { ProofFile } from "../gate/proofs.ts";
 import { MergeQueue } from "../landing/queue.ts";
+import type { UnfinishedCode } from "../landing/unfinished.ts";
 import { Memory } from "../memory/memory.ts";
 import { type ModelConfig, withModelKeys } from "../model/choice.ts";
 import { Models } from "../model/model.ts";
@@ -17,10 +19,11 @@ import { type Config, readConfig } from "../project/config.ts";
 import { FILES } from "../project/layout.ts";
 import { Spending } from "../project/spending.ts";
 import { openRepository, type Repository } from "../repo/repository.ts";
-import type { Outcome } from "../session/job.ts";
+import type { Job, Outcome } from "../session/job.ts";
 import { Roles } from "../session/roles.ts";
 import type { Emit } from "../trace/events.ts";
 import { outsideSession } from "../trace/notices.ts";
+import type { Trace } from "../trace/trace.ts";
 import { assertSandbox } from "../workspace/confine/confiner.ts";
 import { confinementOf } from "../workspace/confinement.ts";
 import { openWorkspace, type Workspace } from "../workspace/workspace.ts";
@@ -28,30 +31,59 @@ import type { RunOptions, WithEnv } from "./options.ts";
 
 type RuntimeOptions = WithEnv<RunOptions>;
 
+export interface SessionAtWork {
+  job: Job;
+  trace: Trace;
+  repository: Repository;
+  code: UnfinishedCode;
+}
+
+/** What a session does besides on a worker. */
+interface FleetHooks {
+  beforeRequest(session: SessionAtWork, agent: string): Promise<void>;
+  /** May find passes for some of these checks elsewhere. */
+  shareReplay: ShareReplay;
+}
+
+/** What each of a worker's sessions has to itself. It shares the rest with its `parent`. */
+export interface RuntimeParts {
+  parent: Runtime;
+  stop: Stop;
+  repository: Repository;
+  spending: Spending;
+  queue: MergeQueue;
+  fleet: FleetHooks;
+}
+
 /** What the sessions of one command share, so that the browser and memory stay warm. It never leaves operations/. */
 export class Runtime {
   readonly tracesDir: string;
   readonly browser: Browser;
   readonly memory: Memory;
-  readonly spending = new Spending();
+  readonly spending: Spending;
+  readonly fleet: FleetHooks | undefined;
   /** Fingerprints of the code on which this process has seen every passing feature's check pass. */
-  readonly verified = new Set<string>();
-  readonly queue = new MergeQueue();
+  readonly verified: Set<string>;
+  readonly queue: MergeQueue;
   /** Branches that this process has tried to land, so that one that cannot is not tried for ever. */
   readonly triedBranches = new Set<string>();
   readonly outcomes: Outcome[] = [];
   #models: Models | undefined;
-  #proofs: ProofFile | undefined;
+  readonly #proofs: { file?: ProofFile };
 
   constructor(
     readonly options: RuntimeOptions,
     readonly settings: Settings,
     readonly stop: Stop,
     readonly repository: Repository,
+    { parent, spending = new Spending(), queue = new MergeQueue(), fleet }: Partial<RuntimeParts> = {},
   ) {
+    [this.spending, this.queue, this.fleet] = [spending, queue, fleet];
+    this.verified = parent?.verified ?? new Set();
+    this.#proofs = parent ? parent.#proofs : {};
     this.tracesDir = join(repository.dir, FILES.traces);
-    this.browser = new Browser(settings, this.notify);
-    this.memory = new Memory(repository.dir, settings, this.notify);
+    this.browser = parent?.browser ?? new Browser(settings, this.notify);
+    this.memory = parent?.memory ?? new Memory(repository.dir, settings, this.notify);
   }
 
   /** Tells of what happens outside any session. */
@@ -77,8 +109,8 @@ export class Runtime {
 
   /** Its notices go by any trace, which would grow by a line for every check of every session. */
   runner(workspace: Workspace): Runner {
-    this.#proofs ??= new ProofFile(workspace.folder);
-    return { workspace, proofs: this.#proofs, browser: this.browser, signal: this.stop.now, notify: this.notify };
+    this.#proofs.file ??= new ProofFile(workspace.folder);
+    return { workspace, proofs: this.#proofs.file, browser: this.browser, signal: this.stop.now, notify: this.notify };
   }
 
   report(outcome: Outcome): Outcome {

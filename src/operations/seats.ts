@@ -16,6 +16,13 @@ export interface Seat {
   regain(): Promise<void>;
 }
 
+/** Thrown by a seat on a worker, where the next part of a session is another step of the fleet's. */
+export class HandOver extends Error {
+  constructor(readonly to: "landing" | "session") {
+    super(`the ${to} goes on elsewhere`);
+  }
+}
+
 interface Sitting {
   job: Job;
   /** Only one that is `working` or `landing` holds a seat. */

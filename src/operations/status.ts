@@ -1,4 +1,5 @@
 import { readSettings, type Settings } from "../platform/settings.ts";
+import { type FleetView, readFleetView } from "../project/fleet-view.ts";
 import { type Halt, readHalt } from "../project/last-run.ts";
 import { findProject } from "../project/project.ts";
 import { findUnsettled, Spending, type UnfinishedSession } from "../project/spending.ts";
@@ -14,6 +15,7 @@ export interface StatusReport extends StatusFacts {
   /** The part of all input tokens that came from the prompt cache, from 0 to 1. */
   cacheShare: number | undefined;
   unfinished: UnfinishedSession[];
+  fleet: FleetView | undefined;
   refused: Refusal[];
   /** What `lha code` would work on. */
   next: StatusFacts["queue"][number] | undefined;
@@ -52,6 +54,7 @@ export function withUnfinished(dir: string, facts: StatusFacts, settings: Settin
     spend,
     cacheShare: input > 0 ? spend.usage.cache_read / input : undefined,
     unfinished,
+    fleet: readFleetView(dir),
     refused: refusedHosts(dir, settings, facts.allowedHosts),
     next: facts.stopped ? undefined : next,
     upNext: facts.stopped ? undefined : upNext,
@@ -85,6 +88,7 @@ export function statusJson(report: StatusReport) {
     cache_share: report.cacheShare === undefined ? null : rounded(report.cacheShare),
     estimate: { ...estimate, cost_usd: rounded(estimate.cost_usd), minutes: Math.round(estimate.minutes) },
     categories: report.categories,
+    fleet: report.fleet ?? null,
     unfinished: report.unfinished.map(({ spend, ...session }) => {
       return { ...session, steps: spend.steps, cost_usd: rounded(spend.cost_usd) };
     }),

@@ -42,7 +42,7 @@ export function landInTurn(runtime: Runtime, open: OpenSession, offer: Offer): P
 }
 
 function ticketOf(
-  { stop, verified }: Runtime,
+  { stop, verified, fleet }: Runtime,
   open: OpenSession,
   work: Pick<Ticket, "offer" | "replayMs">,
   freeSeat: Seat | undefined,
@@ -53,7 +53,7 @@ function ticketOf(
     judge: (submission) => open.judge(submission),
     expectsMore: (queued) => !stop.soon.aborted && (seat?.expectsMore(queued) ?? false),
     async replay(submission) {
-      const result = await judgeStack(submission, await open.runner(submission.criteria.config));
+      const result = await judgeStack(submission, await open.runner(submission.criteria.config), fleet?.shareReplay);
       if (isComplete([result])) verified.add(await fingerprint(repository, submission.candidate.commit));
       return result;
     },

@@ -18,6 +18,7 @@ export const FILES = {
   images: ".lha/images",
   records: ".lha/sessions",
   local: ".lha/local",
+  fleet: ".lha/local/fleet.json",
   lastRun: ".lha/local/last-run.json",
   traces: ".lha/local/traces",
   /** Held by the one lha that runs sessions. */

@@ -20,7 +20,8 @@ const MOVED: Advance = { kind: "moved" };
  * Fast-forwards the branch and, if it is checked out, the index and the files: wholly or not at all. Call it inside
  * `withBranch`.
  */
-export function advance(repository: Repository, from: string | undefined, to: string): Promise<Advance> {
+export async function advance(repository: Repository, from: string | undefined, to: string): Promise<Advance> {
+  if (repository.origin) return (await repository.origin.advance(from, to)) ? { kind: "landed" } : MOVED;
   return withIndexLock(repository, () => move(repository, { ref: repository.branch, from, to, indexOnly: false }));
 }
 

@@ -28,6 +28,8 @@ export async function keepBranch(repository: Repository, { kind, label, base, bu
   for (let number = 1; number <= MOST_NAMES; number++) {
     const name = number === 1 ? wanted : `${wanted}-${number}`;
     const ref = `refs/heads/${name}`;
+    // A worker cannot tell who moved a branch last, so it writes over none.
+    if (repository.origin && (await findBranch(repository, name))) continue;
     const present = await resolveCommit(repository, ref);
     if (present && !(await isDisposable(repository, name, present))) continue;
     await removeOwnRefLocks([join(repository.commonDir, `${ref}.lock`)]);

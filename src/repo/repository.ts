@@ -24,6 +24,15 @@ export interface Repository extends ProjectRepo {
   gitDir: string;
   /** Holds the refs. It differs from `gitDir` in a linked worktree. */
   commonDir: string;
+  /** Set on a worker's clone, whose branch only mirrors the remote's. */
+  origin?: Origin;
+}
+
+interface Origin {
+  /** Makes the branch and the files those of the remote. */
+  pull(): Promise<void>;
+  /** Compares and swaps there. False if the branch is no longer at `from`. */
+  advance(from: string | undefined, to: string): Promise<boolean>;
 }
 
 const ABANDONED_AFTER_MS = 3_600_000;

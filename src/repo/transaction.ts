@@ -22,7 +22,11 @@ type StateCommit = Pick<NewCommit, "changes" | "message" | "session">;
  * and equal to those of `tip`. `tip` is undefined on a branch with no commit.
  */
 export function withBranch<T>(repository: Repository, work: (tip: string | undefined) => Promise<T>): Promise<T> {
-  return withLandingLock(repository, async () => work(await settleState(repository)));
+  const isNested = holder.getStore()?.dir === repository.dir;
+  return withLandingLock(repository, async () => {
+    if (!isNested) await repository.origin?.pull();
+    return work(await settleState(repository));
+  });
 }
 
 /** Lands one commit of state files and gives its id. `build` reads them, and is called again if they changed. */
@@ -31,7 +35,8 @@ export async function commitState(
   build: (tip: string | undefined) => StateCommit | Promise<StateCommit>,
 ): Promise<string> {
   let obstacles: string[] = [];
-  for (let round = 0; round < ROUNDS; round++) {
+  // On a remote, each lost round is another worker's landing.
+  for (let round = 0; round < ROUNDS || repository.origin; round++) {
     const { commit, result } = await withBranch(repository, async (tip) => {
       const commit = await buildCommit(repository, { ...(await build(tip)), parent: tip });
       return { commit, result: await advance(repository, tip, commit) };

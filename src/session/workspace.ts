@@ -24,6 +24,7 @@ interface WorkspaceTools {
   close(): Promise<void>;
 }
 
+const MARKER = ".git/lha-session";
 const LOST =
   "The workspace was lost while this session was interrupted. Your write_file and edit_file calls have been applied again, but what commands did to the files is gone. Look before you go on.";
 
@@ -51,7 +52,7 @@ export async function prepareWorkspace(job: Job, session: Session): Promise<void
   const marker = markerOf(job, trace, checkout);
   if (marker.isThere) return;
   const carried = trace.saved(START)?.carried;
-  rmSync(marker.file, { force: true });
+  forgetWorkspace(checkout);
   await checkout.reset(baseOf(job, trace), repository);
   if (carried) await checkout.apply(carried, repository);
 
@@ -61,6 +62,11 @@ export async function prepareWorkspace(job: Job, session: Session): Promise<void
   const last = since.findLast((event) => "agent" in event && event.agent === "main");
   if (since.some(({ type }) => type === "tool_result") && last?.type !== "agent_finished") tell(trace, LOST);
   writeFileSync(marker.file, marker.text);
+}
+
+/** Has the next session fill the workspace anew, whichever it is. */
+export function forgetWorkspace(checkout: Checkout): void {
+  rmSync(join(checkout.repo.dir, MARKER), { force: true });
 }
 
 /** Has the session go on from `tip`, with its work on top, and tells the model what no longer fits, or was `rejected`. */
@@ -107,7 +113,7 @@ export async function unfinishedCode(
 
 /** Says whose files the workspace holds. It is inside .git, which the model cannot write and which goes with the clone. */
 function markerOf(job: Job, trace: Trace, checkout: Checkout): { file: string; text: string; isThere: boolean } {
-  const [file, text] = [join(checkout.repo.dir, ".git/lha-session"), `${trace.session} ${baseOf(job, trace)}`];
+  const [file, text] = [join(checkout.repo.dir, MARKER), `${trace.session} ${baseOf(job, trace)}`];
   return { file, text, isThere: existsSync(file) && readFileSync(file, "utf8") === text };
 }
 

@@ -3,6 +3,7 @@ import { dollars, oneLine, plural } from "../platform/text.ts";
 import type { SessionRecord } from "../project/records.ts";
 import { describeCost, describeCounts, subjectOf } from "../project/summary.ts";
 import { refusalLines } from "../workspace/network/refusals.ts";
+import { describeFleet } from "./fleet.ts";
 import { describeStops, describeUnfinished } from "./stops.ts";
 import { type Colors, paragraphs, table } from "./terminal.ts";
 import { compact, elapsed, spent } from "./units.ts";
@@ -24,6 +25,7 @@ export function renderStatus(report: StatusReport, colors: Colors): string {
     section("Recent sessions", recentLines(report.recent, colors)),
     section("Flaky checks", flakyLines(report)),
     section("Under way", report.unfinished.map(describeUnfinished)),
+    section("Fleet", describeFleet(report.fleet)),
     section("Next", nextLines(report)),
     section("Refused hosts", refusalLines(report.refused, report.allowedHosts)),
     section("Needs a person", shortened(needs, MAX_NEEDS)),

@@ -7,6 +7,7 @@ import { spent } from "./units.ts";
 /** Why no run is at work although work is left. Each sentence ends in its command. */
 export function describeStops(report: StatusReport): string[] {
   const { halt, complete, finalRound, queue, unfinished } = report;
+  if (report.fleet) return [];
   // A session that is running may have been given a higher `--budget`.
   if ((complete && !finalRound && queue.length === 0) || unfinished.some(({ running }) => running)) return [];
   const budget = describeBudget(report);

@@ -1,6 +1,6 @@
 // Loaded before every test file and benchmark, so that none can reach a hosted model or the user's own settings.
 const THE_USERS =
-  /^(ANTHROPIC_|CLAUDE_|OPENAI_|CODEX_|AWS_|GOOGLE_|CLOUD_ML_|AZURE_|GITHUB_|GH_|MILVUS_|OTEL_|LHA_(?!BROWSER$))/;
+  /^(ANTHROPIC_|CLAUDE_|OPENAI_|CODEX_|AWS_|GOOGLE_|CLOUD_ML_|AZURE_|GITHUB_|GH_|MILVUS_|TEMPORAL_|OTEL_|LHA_(?!BROWSER$))/;
 for (const name of Object.keys(process.env)) {
   if (THE_USERS.test(name)) delete process.env[name];
 }

@@ -7,6 +7,8 @@ export const define: Define = (command, action) => {
     .option("--max-sessions <n>", "stop after this many sessions, not counting init", wholeNumber)
     .option("--max-minutes <n>", "stop after the step that is under way at this time", positiveNumber)
     .option("--parallel <n>", "work on this many independent features at once", wholeNumber)
+    .option("--fleet", "have workers do the sessions, through Temporal")
+    .option("--remote <name>", "the git remote that the fleet works on (default: origin)")
     .option("--review", "put verified work on branches for a person to merge")
     .option("--pr", "push verified work, and open a pull request on GitHub for it");
   addExamples(

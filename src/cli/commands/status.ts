@@ -1,3 +1,4 @@
+import { followFleet } from "../../operations/follow-fleet.ts";
 import { readStatus, type StatusReport, statusJson } from "../../operations/status.ts";
 import { Exit, type ExitCode } from "../../platform/errors.ts";
 import { formatJson } from "../../platform/json.ts";
@@ -15,7 +16,12 @@ export const define: Define = (command, action) => {
   addExamples(command, "lha status", "lha status --json | jq .next", "lha status --check && echo all pass")
     .option("--json", "print one JSON object")
     .option("--check", "exit 0 if all features pass, 1 if some remain, 4 if those need a person")
-    .action(action(async ({ cwd, env }, flags: StatusFlags) => printStatus(readStatus({ dir: cwd, env }), flags)));
+    .action(
+      action(async ({ cwd: dir, env }, flags: StatusFlags) => {
+        await followFleet({ dir, env });
+        return printStatus(readStatus({ dir, env }), flags);
+      }),
+    );
 };
 
 export function printStatus(report: StatusReport, { json, check }: StatusFlags): ExitCode {

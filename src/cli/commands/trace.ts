@@ -5,8 +5,9 @@ import { requestAt } from "../../agent/history.ts";
 import { Exit, LhaError } from "../../platform/errors.ts";
 import { lockOwner } from "../../platform/lock.ts";
 import { maskSecrets } from "../../platform/secrets.ts";
-import { readSettings } from "../../platform/settings.ts";
+import { type Env, readSettings } from "../../platform/settings.ts";
 import { plural } from "../../platform/text.ts";
+import { readFleetView } from "../../project/fleet-view.ts";
 import { FILES } from "../../project/layout.ts";
 import { findProject } from "../../project/project.ts";
 import type { TraceEvent } from "../../trace/events.ts";
@@ -44,7 +45,7 @@ export const define: Define = (command, action) => {
       action(async ({ cwd, env }, name: string | undefined, options: TraceFlags) => {
         // An interrupted `init` has a trace, but no plan yet.
         const dir = existsSync(join(cwd, FILES.traces)) ? cwd : findProject(cwd);
-        const source = { dir, tracesDir: join(dir, FILES.traces), secrets: readSettings(env, dir).secrets };
+        const source = { dir, tracesDir: await folderFor(dir, name, env), secrets: readSettings(env, dir).secrets };
         if (options.list) showList(source, options);
         else if (options.step) showRequest(source, chooseTrace(source.tracesDir, name), options.step, options);
         else await showSession(source, chooseTrace(source.tracesDir, name), options);
@@ -52,6 +53,23 @@ export const define: Define = (command, action) => {
       }),
     );
 };
+
+/** A session that is not known here may have run on a fleet, whose traces lie on the remote. */
+async function folderFor(dir: string, name: string | undefined, env: Env): Promise<string> {
+  const own = join(dir, FILES.traces);
+  if (!readFleetView(dir) && (name === undefined || hasTrace(own, name))) return own;
+  const { fetchFleetTraces } = await import("../../operations/fleet/watch.ts");
+  const open = await fetchFleetTraces(dir, env).catch(() => undefined);
+  return open && name !== undefined && hasTrace(open, name) ? open : own;
+}
+
+function hasTrace(tracesDir: string, name: string): boolean {
+  try {
+    return Boolean(chooseTrace(tracesDir, name));
+  } catch {
+    return false;
+  }
+}
 
 async function showSession(
   { dir, tracesDir, secrets }: TraceSource,

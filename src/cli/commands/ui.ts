@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
-import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { followFleet } from "../../operations/follow-fleet.ts";
 import { Exit } from "../../platform/errors.ts";
 import { readSettings } from "../../platform/settings.ts";
 import { findProject } from "../../project/project.ts";
@@ -9,6 +10,7 @@ import { addExamples, type Define, portNumber } from "../command.ts";
 import { abortOnSignals } from "../interrupts.ts";
 
 const USUAL_PORT = 4747;
+const FLEET_MS = 2000;
 
 export const define: Define = (command, action) => {
   addExamples(command, "lha ui", "lha ui --port 8080")
@@ -22,7 +24,6 @@ export const define: Define = (command, action) => {
         const dir = findProject(cwd);
         const source = new ContentSource(dir, readSettings(env, dir), { embedImages: false });
         const signal = abortOnSignals();
-        const stopped = once(signal, "abort");
         const token = randomBytes(24).toString("base64url");
         const server = await serveReport(source, port === undefined ? [USUAL_PORT, 0] : [port], {
           token,
@@ -31,7 +32,10 @@ export const define: Define = (command, action) => {
         });
         process.stdout.write(`${server.url}?token=${token}\n`);
         process.stderr.write("Whoever has this address can steer the project. Ctrl-C stops serving it.\n");
-        await stopped;
+        while (!signal.aborted) {
+          await followFleet({ dir, env });
+          await sleep(FLEET_MS, undefined, { signal }).catch(() => {});
+        }
         await server.close();
         return Exit.done;
       }),

@@ -3,6 +3,7 @@ import { clip, oneLine } from "../../platform/text.ts";
 import type { Flake } from "../../project/records.ts";
 import type { Need } from "../../project/state.ts";
 import { flakesOf } from "../../project/summary.ts";
+import { describeFleet } from "../fleet.ts";
 import { describeStops, describeUnfinished } from "../stops.ts";
 import { control, controls, remedyFor } from "./controls.ts";
 import { anchor, type Html, html, items, line, prose, webLink } from "./html.ts";
@@ -14,6 +15,10 @@ const MAX_ITEMS = 25;
 export function stops(now: StatusReport): Html {
   const interrupted = now.unfinished.filter(({ running }) => !running).map(describeUnfinished);
   return card("Stopped", [...describeStops(now), ...interrupted], sentence);
+}
+
+export function fleet(now: StatusReport): Html {
+  return card("Fleet", describeFleet(now.fleet), sentence);
 }
 
 export function attention(report: Report): Html {

@@ -8,7 +8,7 @@ import { oneLine } from "../../platform/text.ts";
 import { FILES } from "../../project/layout.ts";
 import type { Repository } from "../../repo/repository.ts";
 import { findRepository } from "../waiting.ts";
-import { attention, notes, stops } from "./attention.ts";
+import { attention, fleet, notes, stops } from "./attention.ts";
 import { featureFilters, featureRows, withOpenSessions } from "./features.ts";
 import { type Html, html, type ListRow } from "./html.ts";
 import { categories, headline, progress } from "./overview.ts";
@@ -31,7 +31,7 @@ type SettledRegion = "attention" | "gallery" | "notes" | "categories" | "filters
 /** All of the page that depends on the project, in parts that can be replaced one by one. */
 export interface Content {
   title: string;
-  regions: Record<SettledRegion | "stops" | "headline" | "now" | "progress", Html>;
+  regions: Record<SettledRegion | "stops" | "fleet" | "headline" | "now" | "progress", Html>;
   lists: Record<"features" | "sessions", ListRow[]>;
 }
 
@@ -74,7 +74,7 @@ export class ContentSource {
       this.#settled = { stamp, report, ...drawSettled(report, this.traces) };
     }
     const isRunning = lockOwner(join(dir, FILES.lock)) !== undefined;
-    const liveStamp = [stamp, isRunning, ...sizes, changedAt(dir, FILES.lastRun)].join();
+    const liveStamp = [stamp, isRunning, ...sizes, changedAt(dir, FILES.lastRun), changedAt(dir, FILES.fleet)].join();
     if (this.#latest?.stamp !== liveStamp)
       this.#latest = { stamp: liveStamp, content: this.#drawLive(this.#settled, isRunning) };
     return this.#latest.content;
@@ -107,6 +107,7 @@ export class ContentSource {
         ...regions,
         stops: isRunning ? html`` : stops(now),
         headline: headline(now),
+        fleet: fleet(now),
         now: nowRunning(open, this.traces, report.isServed && isRunning),
         progress: progress(report, now),
       },

@@ -91,7 +91,7 @@ export async function audit({ dir, env, features, tips, served }: Run) {
 }
 
 /** In every commit, a feature passes exactly if its code and its check are there. */
-function falsePassesIn(dir: string, commit: string) {
+export function falsePassesIn(dir: string, commit: string) {
   const files = tracked(dir, commit);
   if (!files.includes("feature_list.json")) return [];
   const plan: { id: string; passes: boolean }[] = JSON.parse(userGit(dir, "show", `${commit}:feature_list.json`));
