@@ -18,6 +18,7 @@ services:
       DEPLOY_MODE: STANDALONE
       ETCD_USE_EMBED: "true"
       ETCD_DATA_DIR: /var/lib/milvus/etcd
+      ETCD_CONFIG_PATH: /milvus/configs/embedEtcd.yaml
       COMMON_STORAGETYPE: local
       COMMON_SECURITY_AUTHORIZATIONENABLED: "true"
       # Read on the first start only.
@@ -26,10 +27,22 @@ services:
       - ${MILVUS_BIND:-127.0.0.1}:19530:19530
     volumes:
       - data:/var/lib/milvus
+    configs:
+      - source: etcd
+        target: /milvus/configs/embedEtcd.yaml
     healthcheck:
       test: ["CMD", "curl", "-f", "http://localhost:9091/healthz"]
       interval: 30s
       start_period: 90s
+
+# Without compaction, etcd keeps every revision until it is full and refuses writes. `content` needs Compose 2.23.1.
+configs:
+  etcd:
+    content: |
+      auto-compaction-mode: revision
+      auto-compaction-retention: "1000"
+      quota-backend-bytes: 4294967296
+      snapshot-count: 50000
 
 volumes:
   data:

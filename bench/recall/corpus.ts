@@ -1,33 +1,45 @@
-// The entries and queries of the recall benchmarks. All are model-written and model-labelled, before any tuning.
+// The entries and queries of the recall benchmarks. The failures are real programs' output, with paths shortened.
+// Everything else is model-written and model-labelled, without sight of any ranking.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 
 export interface Labelled {
   type: string;
   query: string;
-  /** The one entry that answers the query. Queries of type "none" have no answer. */
+  /** The one entry that answers the query. Some have no answer. */
   entry?: string;
 }
 
-const lines = (file: string) =>
-  readFileSync(join(import.meta.dirname, file), "utf8")
-    .trim()
-    .split("\n");
+const read = (file: string) => readFileSync(join(import.meta.dirname, file), "utf8").trim();
 const list = (text: string) => text.split(/,\s+/);
 
-const labelled: Labelled[] = lines("queries.tsv")
-  .slice(1)
-  .map((line) => line.split("\t"))
-  .map(([type, query, entry]) => ({ type, query, entry }));
+function labelled(file: string): Labelled[] {
+  const rows = read(file).split("\n").slice(1);
+  return rows.map((row) => row.split("\t")).map(([type, query, entry]) => ({ type, query, entry }));
+}
 
-/** Ranking was tuned on the even lines only. */
+const failures: Labelled[] = JSON.parse(read("failures.json")).map(({ output, lesson }) => {
+  return { type: "failure", query: output, entry: lesson };
+});
+
+/** Tune on the first, and run the second only to report. */
 export const QUERIES = {
-  tuning: labelled.filter((_, at) => at % 2 === 0),
-  heldOut: labelled.filter((_, at) => at % 2 === 1),
+  tuning: [...labelled("tuning.tsv"), ...failures.filter((_, at) => at % 2 === 0)],
+  test: [...labelled("test.tsv"), ...failures.filter((_, at) => at % 2 === 1)],
 };
 
 /** The answers, and others on the same subjects that answer nothing. */
-export const LESSONS = [...labelled.flatMap(({ entry }) => entry ?? []), ...lines("other-lessons.txt")];
+export const LESSONS = [
+  ...[...QUERIES.tuning, ...QUERIES.test].flatMap(({ entry }) => entry ?? []),
+  ...read("other-lessons.txt").split("\n"),
+];
+
+const conditions = read("conditions.txt").split("\n");
+
+/** A lesson as its author is asked to write it. Another model wrote the openings, one a line, from the lessons alone. */
+export function withCondition(lesson: string) {
+  return `${conditions[LESSONS.indexOf(lesson)]}: ${lesson}`;
+}
 
 const PLACES = list(`inbox, message thread, channel list, profile page, settings page, shopping cart, checkout,
   product catalogue, order history, invoice editor, kanban board, task list, calendar, booking form, file browser,

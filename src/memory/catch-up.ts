@@ -93,7 +93,7 @@ async function joinParaphrases(
   const lessons = rows.filter(({ kind, text }) => kind === "lesson" && readablePart(embedder, text) === text);
   if (lessons.length === 0) return [];
   const embeddings = lessons.map(({ embedding }) => embedding);
-  const neighbours = await store.nearest(embeddings, { owner, only: "lesson" }, 3);
+  const neighbours = await store.nearest(embeddings, { owner, only: ["lesson"] }, 3);
   const least = embedder.floor + (1 - embedder.floor) * PARAPHRASE;
   const joined = new Map<string, EmbeddedRow>();
   for (const [at, row] of lessons.entries()) {

@@ -29,11 +29,14 @@ export function agree(a: string, b: string): boolean {
   return particulars(a) === particulars(b);
 }
 
+export function isNegated(text: string): boolean {
+  return /\b(not|never|no|cannot|avoid|off|without)\b|n['’]t\b|[不别勿]/i.test(text);
+}
+
 function particulars(text: string): string {
   const words = text.match(/\w+(?:[./]\w+)*/g) ?? [];
   const names = words.filter((word) => /[\d_./]|[a-z][A-Z]/.test(word)).map((word) => word.toLowerCase());
-  const negated = /\b(not|never|no|cannot|avoid|off|without)\b|n['’]t\b|[不别勿]/i.test(text);
-  return [negated, /\bafter\b/i.test(text), ...[...new Set(names)].sort()].join(" ");
+  return [isNegated(text), /\bafter\b/i.test(text), ...[...new Set(names)].sort()].join(" ");
 }
 
 /** One may add a few terms to the other. A term in the place of another may well be another fact. */

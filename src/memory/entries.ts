@@ -17,6 +17,8 @@ export interface Hit extends MemoryEntry {
   project: string;
   /** From another of the user's projects. */
   foreign: boolean;
+  /** Why it may no longer hold. */
+  outdated?: string;
 }
 
 export const MAX_ENTRY_BYTES = 2000;
@@ -53,8 +55,10 @@ export function describeHits(hits: Hit[], maxBytes: number): string {
 }
 
 /** Such as "lesson, F012, 3fa9c1e", or "lesson from chat". Another project's feature ids would only mislead. */
-export function originOf({ kind, project, feature, commit, foreign }: Hit): string {
+export function originOf({ kind, project, feature, commit, foreign, outdated }: Hit): string {
   if (foreign) return `${kind} from ${oneLine(project, 60)}`;
   const label = kind === "failure" ? "failed attempt" : kind;
-  return [label, feature && oneLine(feature, 40), commit?.slice(0, 7)].filter(Boolean).join(", ");
+  return [label, feature && oneLine(feature, 40), commit?.slice(0, 7), outdated && `but ${oneLine(outdated)}`]
+    .filter(Boolean)
+    .join(", ");
 }

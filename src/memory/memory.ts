@@ -9,9 +9,10 @@ import type { Notify } from "../trace/events.ts";
 import { type Backend, Backends } from "./backend.ts";
 import { catchUp, withdraw } from "./catch-up.ts";
 import { type Hit, MAX_ENTRY_BYTES } from "./entries.ts";
+import { gistOf } from "./failure.ts";
 import { readHealth, updateHealth } from "./health.ts";
 import type { BackendContext } from "./install.ts";
-import { embedQuery, hybridSearch, lookUp, textSearch } from "./search.ts";
+import { embedQuery, hybridSearch, latestLessons, lookUp, type Narrowing, type Query, textSearch } from "./search.ts";
 import { readSources, type Sources, sourcesVersion } from "./sources.ts";
 
 export interface Recalled {
@@ -21,6 +22,8 @@ export interface Recalled {
 
 /** How long a recall waits for a backlog, which goes on being indexed afterwards. */
 const PATIENCE_MS = 20_000;
+/** In cosine. A lesson that nobody asked for is noise unless it fits. */
+const UNASKED_MARGIN = 0.45;
 
 /** A project's long-term memory. It starts what it needs on first use. A fault is a warning, never a failed session. */
 export class Memory {
@@ -34,6 +37,8 @@ export class Memory {
   #round: { version: string; searchable: Promise<void> } | undefined;
   #sources: Sources | undefined;
   #backlog: ReadonlySet<string> = new Set();
+  /** The last query, which a brief asks twice. */
+  #embedded: { text: string; backend: Backend; embedding: Promise<Query["embedding"]> } | undefined;
   #degraded = false;
   /** A backlog has outlasted our patience, and is still being indexed. */
   #farBehind = false;
@@ -77,19 +82,31 @@ export class Memory {
   }
 
   /** The entries that bear on the query, best first. There may be none. */
-  async recall(query: string, limit: number): Promise<Recalled> {
-    const text = clip(maskSecrets(query, this.#context.settings.secrets).toWellFormed().trim(), MAX_ENTRY_BYTES);
+  async recall(words: string, limit: number, narrowing: Narrowing = {}): Promise<Recalled> {
+    const text = clip(maskSecrets(words, this.#context.settings.secrets).toWellFormed().trim(), MAX_ENTRY_BYTES);
+    const query = { ...narrowing, text, limit };
     if (this.#round?.version !== sourcesVersion(this.#dir)) void this.sync();
     await this.#round?.searchable;
-    const hits = await this.#searchIndex(text, limit).catch(async () => {
+    const hits = await this.#searchIndex(query).catch(async () => {
       // The server may have been killed, or its folder deleted, since the last sync.
       this.#backends.close();
       void this.sync();
       await this.#round?.searchable;
-      return this.#searchIndex(text, limit).catch((error) => this.#degrade(error));
+      return this.#searchIndex(query).catch((error) => this.#degrade(error));
     });
     if (hits) return { engine: "milvus", hits };
-    return { engine: "text", hits: this.#sources ? textSearch(this.#sources, text, limit) : [] };
+    return { engine: "text", hits: this.#sources ? textSearch(this.#sources, query) : [] };
+  }
+
+  /** The lesson or note that is close enough to a failure's output to be offered unasked. Mostly there is none. */
+  async lessonFor(output: string): Promise<Hit | undefined> {
+    const [best] = (await this.recall(gistOf(output), 1, { only: "advice", margin: UNASKED_MARGIN })).hits;
+    return best?.outdated ? undefined : best;
+  }
+
+  /** As of the last recall. */
+  latestLessons(isAbout: (text: string) => boolean, limit: number): Hit[] {
+    return this.#sources ? latestLessons(this.#sources, isAbout, limit) : [];
   }
 
   /** The entries with these ids, and the lessons that were merged with them. */
@@ -142,11 +159,13 @@ export class Memory {
   }
 
   /** Undefined while memory is degraded; the next sync tries Milvus again. */
-  async #searchIndex(text: string, limit: number): Promise<Hit[] | undefined> {
+  async #searchIndex(query: Query): Promise<Hit[] | undefined> {
     const backend = this.#backends.current;
     if (this.#degraded || !backend || !this.#sources) return undefined;
-    const embedding = await embedQuery(backend.embedder, text);
-    return hybridSearch(backend, this.#sources, this.#backlog, { text, embedding, limit });
+    const { text } = query;
+    if (this.#embedded?.text !== text || this.#embedded.backend !== backend)
+      this.#embedded = { text, backend, embedding: embedQuery(backend.embedder, text) };
+    return hybridSearch(backend, this.#sources, this.#backlog, { ...query, embedding: await this.#embedded.embedding });
   }
 
   #degrade(error: unknown): undefined {

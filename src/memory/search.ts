@@ -6,14 +6,23 @@ import { type Embedder, type Embedding, readablePart } from "./embedder/embedder
 import { type Hit, isAdvice, type MemoryEntry } from "./entries.ts";
 import type { Keywords } from "./keywords.ts";
 import { entryId, type Found, type Scope, type Store } from "./milvus/store.ts";
+import { sinkOutdated } from "./outdated.ts";
 import type { Sources } from "./sources.ts";
 
-export interface Query {
+export interface Narrowing {
+  only?: keyof typeof KINDS;
+  /** In cosine: how much nearer than just relevant an entry must be. */
+  margin?: number;
+}
+
+export interface Query extends Narrowing {
   text: string;
-  /** Undefined where the embedder cannot read the text. */
-  embedding: Embedding | undefined;
+  /** Left out where the embedder cannot read the text. */
+  embedding?: Embedding;
   limit: number;
 }
+
+const KINDS = { advice: ["lesson", "note"], history: ["summary", "failure", "commit"] } as const;
 
 /** Entries asked of each kind of search, at least. */
 const CANDIDATES = 20;
@@ -42,16 +51,21 @@ export async function hybridSearch(
   { store, embedder }: Backend,
   sources: Sources,
   backlog: ReadonlySet<string>,
-  { text, embedding, limit }: Query,
+  query: Query,
 ): Promise<Hit[]> {
+  const { text, embedding, limit, only } = query;
   const terms = [...new Set(termsOf(text))];
-  const scope: Scope = { owner: sources.owner, also: sources.config.memory.share ? "shared" : undefined };
+  const also = sources.config.memory.share ? "shared" : undefined;
+  const scope: Scope = { owner: sources.owner, also, only: only && KINDS[only] };
   const count = Math.max(CANDIDATES, limit * 2);
   const [[nearest = []], matching] = await Promise.all([
     embedding ? store.nearest([embedding], scope, count) : [],
     store.matching(terms, scope, count),
   ]);
-  const waiting = backlog.size > 0 ? sources.keywords.search(terms, count, ({ id }) => backlog.has(id)) : [];
+  const waiting =
+    backlog.size > 0
+      ? sources.keywords.search(terms, count, (entry) => backlog.has(entry.id) && isWanted(entry, query))
+      : [];
 
   const floor = embedder.floor + (1 - embedder.floor) * chanceNearness(sources.entries.size);
   const last = nearest.at(-1);
@@ -61,15 +75,25 @@ export async function hybridSearch(
     ...further.flatMap((row) => hitOf(row, sources, last && last.score - BEYOND_NEAREST - floor) ?? []),
     ...waiting.map((entry) => ownHit(entry, sources)),
   ];
-  return rank(candidates, terms, sources.keywords).slice(0, limit);
+  return sinkOutdated(rank(candidates, terms, sources.keywords, query), sources).slice(0, limit);
 }
 
 /** The fallback: the project's own entries, by their words. */
-export function textSearch(sources: Sources, text: string, limit: number): Hit[] {
-  const terms = [...new Set(termsOf(text))];
-  const entries = sources.keywords.search(terms, Math.max(CANDIDATES, limit * 2), () => true);
+export function textSearch(sources: Sources, query: Query): Hit[] {
+  const terms = [...new Set(termsOf(query.text))];
+  const count = Math.max(CANDIDATES, query.limit * 2);
+  const entries = sources.keywords.search(terms, count, (entry) => isWanted(entry, query));
   const candidates = entries.map((entry) => ownHit(entry, sources));
-  return rank(candidates, terms, sources.keywords).slice(0, limit);
+  return sinkOutdated(rank(candidates, terms, sources.keywords, query), sources).slice(0, query.limit);
+}
+
+/** The project's newest lessons of which `isAbout` holds, and that nothing has outdated. */
+export function latestLessons(sources: Sources, isAbout: (text: string) => boolean, limit: number): Hit[] {
+  const lessons = [...sources.entries.values()].filter(({ kind, text }) => kind === "lesson" && isAbout(text));
+  const hits = lessons.slice(0, CANDIDATES).map((entry) => ownHit(entry, sources).hit);
+  return sinkOutdated(hits, sources)
+    .filter(({ outdated }) => !outdated)
+    .slice(0, limit);
 }
 
 /** Undefined if the embedder cannot read most of the query. */
@@ -92,6 +116,10 @@ export async function lookUp(store: Store | undefined, sources: Sources, ids: re
     if (found) hits.push(found.hit);
   }
   return hits;
+}
+
+function isWanted(entry: MemoryEntry, { only }: Narrowing): boolean {
+  return only === undefined || isAdvice(entry) === (only === "advice");
 }
 
 /** The more entries there are, the nearer one of them comes to any query by chance, so the floor rises. */
@@ -118,15 +146,15 @@ function ownHit(entry: MemoryEntry, { name }: Sources): UnrankedHit {
  * The relevant candidates, best first, with duplicates merged.
  * Scores are fused, not ranks: by rank, the best of several chance matches of a word counts as much as a full match.
  */
-function rank(candidates: UnrankedHit[], terms: string[], keywords: Keywords): Hit[] {
+function rank(candidates: UnrankedHit[], terms: string[], keywords: Keywords, { margin = 0 }: Narrowing): Hit[] {
   const scored = candidates.flatMap(({ hit, cluster, nearness: measured }) => {
     // A message such as "Start" or "Fix typo" is somewhat near to everything, so only its words count.
     const nearness = hit.kind === "commit" && keywords.termsOf(hit.text).length < 3 ? undefined : measured;
     const { score, coverage } = keywords.match(terms, hit.text);
     const relevant =
       nearness === undefined
-        ? coverage >= ENOUGH_WORDS
-        : coverage >= ALL_WORDS || nearness + COVERAGE_WORTH * Math.min(coverage, 1) >= 0;
+        ? coverage >= Math.min(ENOUGH_WORDS + 2 * margin, ALL_WORDS)
+        : coverage >= ALL_WORDS || nearness + COVERAGE_WORTH * Math.min(coverage, 1) >= margin;
     if (!relevant) return [];
     const byMeaning = nearness === undefined ? 0 : nearness + (isAdvice(hit) ? ADVICE_WORTH : 0);
     return { hit, cluster, text: hit.text, score: byMeaning + BM25_WORTH * score ** 2 };

@@ -15,6 +15,7 @@ import { digest } from "./digest.ts";
 import { groupDuplicates } from "./duplicates.ts";
 import { advice, type EntryOrigin, type MemoryEntry, tidy } from "./entries.ts";
 import { Keywords } from "./keywords.ts";
+import { readLostFiles } from "./outdated.ts";
 
 /** What the project's files and history hold now. The index is only ever a copy of this. */
 export interface Sources {
@@ -28,6 +29,7 @@ export interface Sources {
   entries: Map<string, MemoryEntry>;
   forgotten: Set<string>;
   keywords: Keywords;
+  lostFiles: Set<string>;
 }
 
 /** The log that a quickstart project keeps. */
@@ -37,7 +39,11 @@ const PROGRESS_ENTRY_BYTES = 800;
 const MAX_COMMITS = 2000;
 
 export async function readSources(dir: string, config: Config, settings: Settings): Promise<Sources> {
-  const commits = await readCommits(dir, settings);
+  // Memory also serves a folder with no repository, or no commit yet.
+  const [commits, lostFiles] = await Promise.all([
+    readCommits(dir, settings).catch(() => []),
+    readLostFiles({ dir, env: settings.env }, MAX_COMMITS).catch(() => new Set<string>()),
+  ]);
   const records = readRecords(dir);
   const curated = readCurated(dir);
   const entries = entriesOf(dir, records, commits, curated).map((entry) => ({
@@ -54,6 +60,7 @@ export async function readSources(dir: string, config: Config, settings: Setting
     entries: new Map(entries.map((entry) => [entry.id, entry])),
     forgotten: new Set(curated.forgotten),
     keywords: new Keywords(entries),
+    lostFiles,
   };
 }
 
@@ -66,8 +73,7 @@ export function sourcesVersion(dir: string): string {
 /** Newest first. */
 async function readCommits(dir: string, { env }: Settings): Promise<Commit[]> {
   const { readLog } = await import("../platform/git-log.ts");
-  // Memory also serves a folder with no repository, or no commit yet.
-  return readLog({ dir, env }, "HEAD", MAX_COMMITS).catch(() => []);
+  return readLog({ dir, env }, "HEAD", MAX_COMMITS);
 }
 
 /** A project's entries, in the order in which they are worth indexing: advice first, and the newest first. */

@@ -20,6 +20,7 @@ import { plan } from "../session/planning.ts";
 import { offerOf } from "../session/session.ts";
 import { work } from "../session/work.ts";
 import { handBack } from "../session/workspace.ts";
+import { Reminders } from "../tools/reminders.ts";
 import { proposedCheckOf } from "../tools/session/draft.ts";
 import { pruneTraces } from "../trace/prune.ts";
 import { newSessionId } from "../trace/trace.ts";
@@ -138,7 +139,9 @@ async function carryOut(runtime: Runtime, open: OpenSession): Promise<Outcome> {
       };
       return landUnfinished(repository, failed, open.report(), open.code, evidenceOf(open));
     }
-    const reason = counted ? `${landing.reason}\n\n${counted.text}` : landing.reason;
+    const reason = counted
+      ? await new Reminders(runtime.memory).addTo(`${landing.reason}\n\n${counted.text}`)
+      : landing.reason;
     handBack(trace, { ...landing, reason }, landing.screenshots?.map(imageOf));
     await open.seat?.regain();
   }

@@ -9,6 +9,7 @@ import type { RuleFinding } from "../gate/verdict.ts";
 import { clip } from "../platform/text.ts";
 import { STATE_PATHS } from "../project/layout.ts";
 import { readPlan } from "../project/plan/plan.ts";
+import { Reminders } from "../tools/reminders.ts";
 import { addFeaturesTool, addJourneyTool } from "../tools/session/add-features.ts";
 import type { Draft } from "../tools/session/draft.ts";
 import {
@@ -48,6 +49,7 @@ export async function withCoder<T>(
   const role = roles.read(job.role);
   const feature = featureOf(job);
   const { toolbox, app, environment, close } = openTools(session, draft, (path) => refuseWrite(job, role, draft, path));
+  const reminders = new Reminders(memory);
   const subagents = new Subagents("main", context, config.limits, subagentsOf(roles, toolbox));
   const early =
     job.kind === "feature" && !job.feature.claimed && !runsAlone(config, checkout.sandbox.settings)
@@ -114,7 +116,7 @@ export async function withCoder<T>(
     return await work({
       ...roles.agentOf(role),
       id: "main",
-      tools: tools.map((tool) => early?.wrap(tool) ?? tool),
+      tools: tools.map((tool) => reminders.wrap(early?.wrap(tool) ?? tool)),
       brief: async () => [
         { type: "text", text: await brief() },
         ...(await pictureParts(job, repository, context.trace)),

@@ -11,7 +11,7 @@ const MAX_SECONDS = 900;
 export function bashTool(sandbox: Sandbox, onChange: () => void): Tool {
   return defineTool({
     name: "bash",
-    description: `Run a command in a new sandboxed shell in the project's folder. Background jobs end with it, so leave starting the app to lha. timeout_s: ${DEFAULT_SECONDS} by default.`,
+    description: `Run a command in a new shell in the project's folder. Background jobs end with it. timeout_s: ${DEFAULT_SECONDS} by default.`,
     schema: z.object({ command: z.string(), timeout_s: z.number().optional() }),
     async run({ command, timeout_s }, { signal }) {
       const seconds = timeout_s && timeout_s > 0 ? Math.min(timeout_s, MAX_SECONDS) : DEFAULT_SECONDS;

@@ -11,7 +11,7 @@ export function browserTool(explorer: Explorer, preview: Preview, sandbox: Sandb
   return defineTool({
     name: "browser",
     description:
-      "Try check steps on the app, which is started or rebuilt as needed. Returns the page's accessibility snapshot and console errors. Pages stay open between calls. The setup flow runs only if a step calls it.",
+      "Try check steps on the app, started or rebuilt as needed. Gives the page's outline and errors. Pages stay open. Runs no setup flow unasked.",
     // The prompt explains the language. Its JSON Schema would be paid for in every request.
     schema: z.object({
       steps: z.array(z.looseObject({})),

@@ -10,11 +10,11 @@ import { scratch, scratchEnv } from "../support/scratch.ts";
 
 afterAll(closeAll);
 
-const JWT = "JWT refresh tokens must be rotated on every use";
+const JWT = "Refresh tokens for a login session must be rotated on every use";
 
 test("search finds a lesson by its meaning, from a subfolder", async () => {
   const dir = project("chat", { "src/app.js": "", ...recordFiles({ feature: "F001", lessons: [JWT] }) });
-  const result = await lha(join(dir, "src"), ["memory", "search", "user authentication", "--json"]);
+  const result = await lha(join(dir, "src"), ["memory", "search", "renewing expired credentials", "--json"]);
   expect(result).toMatchObject({ exitCode: 0, stderr: "" });
   expect(JSON.parse(result.stdout)).toMatchObject({
     engine: "milvus",

@@ -44,7 +44,7 @@ const warningOf = (dir: string) => memoryWarning(dir, settings, readRecords(dir)
 const forget = (dir: string, text: string) => writeFiles(dir, forgetting(dir, [advice("lesson", text).id]).changes);
 
 describe("with the default model", () => {
-  const JWT = "JWT refresh tokens must be rotated on every use";
+  const JWT = "Refresh tokens for a login session must be rotated on every use";
   const CHINESE = "执行数据库迁移之前必须先备份";
   const PARAPHRASES = ["Run migrations before starting the server", "Run migrations before launching the server"];
   let recall: ReturnType<typeof open>;
@@ -56,7 +56,7 @@ describe("with the default model", () => {
   });
 
   test("finds a lesson by its meaning", async () => {
-    const { engine, hits } = await recall.memory.recall("user authentication", 3);
+    const { engine, hits } = await recall.memory.recall("renewing expired credentials", 3);
     expect(engine).toBe("milvus");
     expect(hits).toMatchObject([{ kind: "lesson", project: "chat", feature: "F001", text: JWT, foreign: false }]);
     expect(recall.warnings).toEqual([]);

@@ -16,7 +16,6 @@ import { digest } from "../digest.ts";
 import { type BackendContext, installOnce } from "../install.ts";
 import type { EmbedReply, EmbedSetup } from "./embed.worker.ts";
 import type { Embedder } from "./embedder.ts";
-import { explainJargon, JARGON } from "./jargon.ts";
 
 export interface ModelFiles {
   dir: string;
@@ -50,14 +49,14 @@ export async function onnxEmbedder(
   };
   return {
     name: config.model,
-    identity: digest("onnx", files.sha256, config.pooling, config.passage_prefix, JARGON),
+    identity: digest("onnx", files.sha256, config.pooling, config.passage_prefix),
     floor: config.floor ?? FLOOR,
     multilingual: config.multilingual,
     dimensions: async () => (await embedOne("size")).length,
     // Singly: a batch is no quicker on one thread, and a query can slip in between the texts of a long backlog.
     async embed(texts, as) {
       const vectors: number[][] = [];
-      for (const text of texts) vectors.push(await embedOne(config[`${as}_prefix`] + explainJargon(text)));
+      for (const text of texts) vectors.push(await embedOne(config[`${as}_prefix`] + text));
       return vectors;
     },
     close: worker.stop,

@@ -30,11 +30,11 @@ export type Listed = Pick<IndexRow, "key" | "writer" | "stamp" | "cluster">;
 export type Found = Omit<IndexRow, "owner" | "writer" | "stamp" | "shared"> & { score: number };
 export type EmbeddedRow = IndexRow & { embedding: Embedding };
 
-/** The rows that a search sees: those of `owner`, and also what others share, or only its lessons. */
+/** The rows that a search sees: those of `owner`, and also what others share; of all kinds, or only of some. */
 export interface Scope {
   owner: string;
   also?: "shared";
-  only?: "lesson";
+  only?: readonly MemoryEntry["kind"][];
 }
 
 type Leg = Pick<SearchSimpleReq, "anns_field" | "metric_type" | "limit"> & { data: Embedding[] };
@@ -42,6 +42,8 @@ type Leg = Pick<SearchSimpleReq, "anns_field" | "metric_type" | "limit"> & { dat
 const FOUND_FIELDS = ["key", "cluster", "project", "kind", "feature", "commit", "text"];
 /** The most rows that Milvus gives for one query. */
 const PAGE = 16_384;
+/** The most that Zilliz Cloud takes in one search. */
+const VECTORS_AT_ONCE = 10;
 
 /** A later format gets new collections, which fill themselves from the records. */
 export const COLLECTION_PREFIX = "lha_v1_";
@@ -139,9 +141,14 @@ export class Store {
 
   /** For each embedding, the nearest rows first. The score is the cosine. */
   async nearest(embeddings: Embedding[], scope: Scope, limit: number): Promise<Found[][]> {
-    const found = await this.#search({ anns_field: "dense", metric_type: "COSINE", data: embeddings, limit }, scope);
-    // The SDK leaves out the outer list when there is one query.
-    return embeddings.length === 1 ? [found] : (found as unknown as Found[][]);
+    const lists: Found[][] = [];
+    for (let start = 0; start < embeddings.length; start += VECTORS_AT_ONCE) {
+      const data = embeddings.slice(start, start + VECTORS_AT_ONCE);
+      const found = await this.#search({ anns_field: "dense", metric_type: "COSINE", data, limit }, scope);
+      // The SDK leaves out the outer list when there is one query.
+      lists.push(...(data.length === 1 ? [found] : (found as unknown as Found[][])));
+    }
+    return lists;
   }
 
   /** Best first by BM25. Lite scores each segment by itself, so its scores cannot be compared. */
@@ -162,7 +169,8 @@ export class Store {
   }
 
   async #search(leg: Leg, { owner, also, only }: Scope): Promise<Found[]> {
-    const filter = `owner == "${owner}"${also ? " or shared == true" : ""}${only ? ` and kind == "${only}"` : ""}`;
+    const owners = `owner == "${owner}"${also ? " or shared == true" : ""}`;
+    const filter = only ? `(${owners}) and kind in ${JSON.stringify(only)}` : owners;
     const request = { ...leg, collection_name: this.#name, filter, output_fields: FOUND_FIELDS };
     return (await ask(this.#connection.client.search(request as SearchSimpleReq))).results as unknown as Found[];
   }

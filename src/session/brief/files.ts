@@ -7,18 +7,21 @@ import { section } from "./sections.ts";
 
 const RECENT_COMMITS = 30;
 const MOST_FILES = 12;
+const PAGE = /^((app|client|frontend|public|src|static|templates|views|web|www)\/)*index\.html$/;
 /** The heading, and the lines around each file. */
 const OVERHEAD_BYTES = 100;
 
 /**
- * Whole files, as many as fit, which saves the coder the reply in which it would ask for them. They are those that
- * recent sessions changed most, since the next is likeliest to change them too. The user's other files are never sent unasked.
+ * Whole files, as many as fit, which saves the coder the reply in which it would ask for them. The app's page comes
+ * first, since a check names what is on it. The rest are those that recent sessions changed most, as the next is likeliest
+ * to change them too. The user's other files are never sent unasked.
  */
 export async function filesSection(repository: Repo, base: string, maxBytes: number): Promise<string> {
   if (maxBytes <= 2 * OVERHEAD_BYTES) return "";
   const [busiest, files] = await Promise.all([busiestPaths(repository, base), listFiles(repository, base)]);
   let room = maxBytes - OVERHEAD_BYTES;
-  const chosen = busiest.filter(isWorthShowing).flatMap((path) => {
+  const [page] = [...files.keys()].filter((path) => PAGE.test(path)).sort((a, b) => a.length - b.length);
+  const chosen = [...new Set([page ?? [], busiest].flat())].filter(isWorthShowing).flatMap((path) => {
     const file = files.get(path);
     const bytes = (file?.bytes ?? Number.POSITIVE_INFINITY) + Buffer.byteLength(path) + 20;
     if (!file || bytes > room) return [];

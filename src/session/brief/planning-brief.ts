@@ -34,7 +34,7 @@ export async function writePlanningBrief(
   const { text, features } = job.request;
   const spec = readSpec(dir, files);
   const listed = plan?.features.map(({ id, description }) => `${id} ${oneLine(description, 120)}`) ?? [];
-  const { hits } = await memory.recall(clip(text, 1000), 5);
+  const { hits } = await memory.recall(clip(text, 1000), 5, { only: "advice" });
   const tree = await treeSection(repository, base, 6000);
   return [
     section("The user's request", describeRequest(text, requestFile), REQUEST_BYTES + 500),

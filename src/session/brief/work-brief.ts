@@ -1,6 +1,5 @@
 import { formatCheck, type Suite } from "../../checks/suite.ts";
 import { describeWorstPlaces } from "../../gate/erosion/measure.ts";
-import { describeHits, type Hit } from "../../memory/entries.ts";
 import { clip, oneLine } from "../../platform/text.ts";
 import { excerptSpec } from "../../project/excerpt.ts";
 import { checkPath } from "../../project/layout.ts";
@@ -11,6 +10,7 @@ import { featureOf, isSteadying, type WorkJob } from "../job.ts";
 import type { Session } from "../session.ts";
 import { attemptsSection, requestsSection } from "./attempts.ts";
 import { filesSection } from "./files.ts";
+import { memoriesSection, recallFor } from "./memories.ts";
 import { describePictures } from "./pictures.ts";
 import {
   commitsSection,
@@ -26,7 +26,6 @@ import {
 /** With the system prompt and the tools, this keeps a first request under 48 KB however large the project. */
 const BRIEF_BYTES = 30_000;
 const CHECK_BYTES = 6000;
-const MEMORIES = 6;
 
 /** All that a coder or a specialist needs to begin. The specification gets the room that the rest leaves, and files what is left then. */
 export async function writeWorkBrief(
@@ -39,7 +38,7 @@ export async function writeWorkBrief(
   const status = statusOf(project);
   const query = feature ? [feature.description, ...feature.steps].join("\n") : (job.trouble ?? job.title);
   const [recalled, attempts, tree, commits] = await Promise.all([
-    memory.recall(clip(feature?.description ?? query, 1000), 2 * MEMORIES),
+    recallFor(feature?.description ?? query, memory),
     attemptsSection(job, project.records, repository, checkout.repo),
     treeSection(repository, job.base, 2500),
     commitsSection(repository, job.base),
@@ -69,9 +68,8 @@ export async function writeWorkBrief(
     guidanceSection(project.dir),
   ].join("");
   const progress = section("Progress", describeProgress(project, status), 1500);
-  const news = recalled.hits.filter((hit) => !isTold(hit, progress + commits)).slice(0, MEMORIES);
   const state = [
-    section("From memory", describeHits(news, 2000), 2000),
+    memoriesSection(recalled, progress + commits),
     progress,
     section("How lha runs the app", fitLines(describeSetUp(project, suite), 2500), 2500),
     section("Test commands that fail already, and so guard nothing", job.failingTests?.join("\n"), 1000),
@@ -120,15 +118,6 @@ export function describeTask(job: WorkJob): string {
   return `${lead}\n${describeFeature(feature)}`;
 }
 
-/** Whether a summary or a commit stands in `told` down to its last words. That of a planning only repeats the specification. */
-function isTold({ kind, text }: Hit, told: string): boolean {
-  if (kind !== "summary" && kind !== "commit") return false;
-  return (
-    /\bPlanned \d+ features? (and set up the project )?for: /.test(text) ||
-    told.includes(text.replace(/\s+/g, " ").slice(-40))
-  );
-}
-
 function describeProgress({ records }: Project, { counts, features }: Status): string {
   const recent = records
     .filter(({ kind, outcome }) => outcome === "passed" || (outcome === "done" && kind !== "init"))
@@ -158,17 +147,23 @@ function describeSetUp({ config }: Project, { flows }: Suite): string[] {
   ].filter((line) => typeof line === "string");
 }
 
-/** Those nearest in the plan are the likeliest to matter. */
+/** Those nearest in the plan, which are the likeliest to matter, in the plan's order. */
 function otherFeatures(feature: string | undefined, { features }: Status): string {
   const own = features.findIndex(({ id }) => id === feature);
-  const lines = features
-    .map((other, index) => ({ other, distance: Math.abs(index - own) }))
-    .filter(({ distance }) => distance > 0)
-    .sort((a, b) => a.distance - b.distance)
-    .map(
-      ({ other }) =>
-        `[${other.passes ? "x" : " "}] ${other.category === "journey" ? "Journey: " : ""}${oneLine(other.description, 110)}`,
-    );
   const maxBytes = feature ? 2000 : 8000;
-  return section("Other features (all are in feature_list.json; [x] is built)", fitLines(lines, maxBytes), maxBytes);
+  let room = maxBytes - 40;
+  const others = features.flatMap(({ passes, category, description }, at) => {
+    const line = `[${passes ? "x" : " "}] ${category === "journey" ? "Journey: " : ""}${oneLine(description, 110)}`;
+    return at === own ? [] : { at, line };
+  });
+  const shown = others
+    .toSorted((a, b) => Math.abs(a.at - own) - Math.abs(b.at - own))
+    .filter(({ line }) => {
+      room -= Buffer.byteLength(line) + 1;
+      return room >= 0;
+    })
+    .sort((a, b) => a.at - b.at);
+  const more = shown.length < others.length ? [`… and ${others.length - shown.length} more`] : [];
+  const lines = [...shown.map(({ line }) => line), ...more];
+  return section("Other features (all are in feature_list.json; [x] is built)", lines.join("\n"), maxBytes);
 }

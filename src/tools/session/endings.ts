@@ -15,7 +15,8 @@ export function submitTool<Value>(
 ): Tool<Value> {
   return defineTool({
     name: "submit",
-    description: "Hand your work to the gate. lessons: what later sessions should know that the code does not show.",
+    description:
+      'Hand your work to the gate. lessons: what the code does not show, each as "When TASK, SYMPTOM or exact ERROR: advice".',
     schema: z.object({ summary: z.string(), lessons: z.array(z.string()).optional() }),
     repeatable: true,
     run: ({ summary, lessons = [] }, call) => judge({ summary, lessons }, call),

@@ -6,7 +6,6 @@ import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { openEmbedder } from "../../../src/memory/backend.ts";
-import { explainJargon } from "../../../src/memory/embedder/jargon.ts";
 import { modelFiles } from "../../../src/memory/embedder/onnx.ts";
 import { probeEmbedder } from "../../../src/memory/probe.ts";
 import { readSettings } from "../../../src/platform/settings.ts";
@@ -98,10 +97,4 @@ test("an endpoint's address and key come from the environment, never from the pr
   expect(() => configOf({ type: "openai", model: "words", url: "http://127.0.0.1" })).toThrow("url");
   expect(service.embedded).toEqual([]);
   expect(await probeEmbedder(scratchSettings(service.env), config, () => {})).toMatch(/^words at .*256 dimensions$/);
-});
-
-test("jargon is explained once, and not inside a path or a name", () => {
-  expect(explainJargon("JWTs expire; renew the JWT in src/db.js or db_pool.")).toBe(
-    "JWTs (user authentication token) expire; renew the JWT in src/db.js or db_pool.",
-  );
 });
