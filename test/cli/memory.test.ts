@@ -10,29 +10,29 @@ import { scratch, scratchEnv } from "../support/scratch.ts";
 
 afterAll(closeAll);
 
-const JWT = "Refresh tokens for a login session must be rotated on every use";
+const TOKENS = "Refresh tokens for a login session must be rotated on every use";
 
 test("search finds a lesson by its meaning, from a subfolder", async () => {
-  const dir = project("chat", { "src/app.js": "", ...recordFiles({ feature: "F001", lessons: [JWT] }) });
+  const dir = project("chat", { "src/app.js": "", ...recordFiles({ feature: "F001", lessons: [TOKENS] }) });
   const result = await lha(join(dir, "src"), ["memory", "search", "renewing expired credentials", "--json"]);
   expect(result).toMatchObject({ exitCode: 0, stderr: "" });
   expect(JSON.parse(result.stdout)).toMatchObject({
     engine: "milvus",
-    hits: [{ kind: "lesson", project: "chat", feature: "F001", text: JWT }],
+    hits: [{ kind: "lesson", project: "chat", feature: "F001", text: TOKENS }],
   });
 });
 
 test("what is added and forgotten is committed, and outlives the index", async () => {
   const env = scratchEnv({ ...(await embeddingService()).env, SHOP_TOKEN: "hunter2-hunter2" });
-  const dir = project("chat", { ...hosted("words"), ...recordFiles({ lessons: [JWT] }) });
+  const dir = project("chat", { ...hosted("words"), ...recordFiles({ lessons: [TOKENS] }) });
   commitAll(dir);
   const lease = await leaseLite(contextOf(readSettings(env, dir)));
   onTestFinished(lease.release);
   const memory = async (...args: string[]) => (await lhaInProcess(dir, ["memory", ...args], env)).stdout;
 
   expect(await memory("add", "Staging tokens look like hunter2-hunter2", "--feature", "F001")).toMatch(/^Remembered/);
-  const [, id] = /^(\w{12}) {2}lesson\n {4}JWT/m.exec(await memory("search", "tokens")) ?? [];
-  expect(await memory("forget", id)).toBe(`Forgot ${id}: ${JWT}`);
+  const [, id] = /^(\w{12}) {2}lesson\n {4}Refresh/m.exec(await memory("search", "tokens")) ?? [];
+  expect(await memory("forget", id)).toBe(`Forgot ${id}: ${TOKENS}`);
   expect(userGit(dir, "status", "--porcelain")).toBe("");
   expect(userGit(dir, "log", "--patch")).not.toContain("hunter2");
 

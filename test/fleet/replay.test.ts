@@ -4,11 +4,14 @@ import { readFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { Sdk } from "../../src/fleet/sdk.ts";
+import { installRuntime } from "../../src/fleet/serve.ts";
 import { scratchSettings } from "../support/scratch.ts";
 
 test("the workflows replay their recorded histories", async () => {
   const recorded = JSON.parse(String(gunzipSync(readFileSync(new URL("histories.json.gz", import.meta.url)))));
-  const sdk = await Sdk.open({ settings: scratchSettings(), notify() {}, signal: new AbortController().signal });
+  const context = { settings: scratchSettings(), notify() {}, signal: new AbortController().signal };
+  const sdk = await Sdk.open(context);
+  installRuntime(sdk, context);
   const options = { workflowBundle: { codePath: await sdk.workflows() } };
   const histories = recorded.map(({ workflowId, history }) => ({ workflowId, history: JSON.parse(history) }));
   const errors: unknown[] = [];

@@ -44,12 +44,12 @@ const warningOf = (dir: string) => memoryWarning(dir, settings, readRecords(dir)
 const forget = (dir: string, text: string) => writeFiles(dir, forgetting(dir, [advice("lesson", text).id]).changes);
 
 describe("with the default model", () => {
-  const JWT = "Refresh tokens for a login session must be rotated on every use";
+  const TOKENS = "Refresh tokens for a login session must be rotated on every use";
   const CHINESE = "执行数据库迁移之前必须先备份";
   const PARAPHRASES = ["Run migrations before starting the server", "Run migrations before launching the server"];
   let recall: ReturnType<typeof open>;
   beforeAll(() => {
-    const lessons = [JWT, CHINESE, "图片上传前先压缩", "parse_config raises on unknown keys", CENTS, ...PARAPHRASES];
+    const lessons = [TOKENS, CHINESE, "图片上传前先压缩", "parse_config raises on unknown keys", CENTS, ...PARAPHRASES];
     const dir = project("chat", recordFiles({ feature: "F001", lessons }));
     commitAll(dir, "Start");
     recall = open(dir, settings);
@@ -58,7 +58,7 @@ describe("with the default model", () => {
   test("finds a lesson by its meaning", async () => {
     const { engine, hits } = await recall.memory.recall("renewing expired credentials", 3);
     expect(engine).toBe("milvus");
-    expect(hits).toMatchObject([{ kind: "lesson", project: "chat", feature: "F001", text: JWT, foreign: false }]);
+    expect(hits).toMatchObject([{ kind: "lesson", project: "chat", feature: "F001", text: TOKENS, foreign: false }]);
     expect(recall.warnings).toEqual([]);
   });
 
