@@ -96,7 +96,7 @@ export class Conversation<Value> {
     const { role, parent, provider, model, system, tools } = this.agent;
     const parts = await this.agent.brief();
     if (!this.history.start) {
-      const definitions = tools.map(definitionOf);
+      const definitions = tools.map((tool) => ({ ...definitionOf(tool), eager_input_streaming: true }));
       this.emit({
         type: "agent_started",
         role,

@@ -34,8 +34,6 @@ export async function requestReply<Value>(
       {
         system,
         tools,
-        // The first release named no provider, and asked for no eager input.
-        plainTools: history.start?.provider === undefined,
         messages: messages.map((turn) => encode(turn, trace)),
         maxTokens: model.replyTokens(conversation.window, progress.cutOff),
         effort: agent.effort,

@@ -31,8 +31,6 @@ export interface Request {
   model: string;
   system: string;
   tools: ToolDefinition[];
-  /** The tools go exactly as they are given, since the history's thinking was signed with them so. */
-  plainTools?: boolean;
   messages: Message[];
   maxTokens: number;
   effort?: Effort;

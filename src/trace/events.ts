@@ -28,6 +28,11 @@ export interface ToolDefinition {
   name: string;
   description: string;
   input_schema: Record<string, unknown>;
+  /**
+   * Without it a long input is held back until it is whole, and the silence looks like a dead connection. It is kept with
+   * the conversation, whose thinking is signed together with its tools.
+   */
+  eager_input_streaming?: boolean;
 }
 
 export type SessionKind = "init" | "add" | "feature" | "repair" | "startup" | "specialist";

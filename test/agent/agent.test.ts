@@ -244,9 +244,7 @@ test("requestAt gives what each request held", async () => {
   expect(server.requests).toHaveLength(5);
   for (const [index, { body, system }] of server.requests.entries()) {
     const { tools, messages } = JSON.parse(
-      JSON.stringify(body, (key, value) =>
-        ["cache_control", "eager_input_streaming"].includes(key) ? undefined : value,
-      ),
+      JSON.stringify(body, (key, value) => (key === "cache_control" ? undefined : value)),
     );
     expect(requestAt(events, index + 1)).toEqual({ model: body.model, system, tools, messages });
   }

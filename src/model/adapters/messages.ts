@@ -34,12 +34,10 @@ export function messagesAdapter(client: Client, { variables }: Connection, { can
 
 function bodyOf(request: Request, canFetch: boolean): Anthropic.MessageCreateParamsStreaming {
   const { model, system, messages, effort, extras } = request;
-  // Otherwise a long input is held back until it is whole, and the silence looks like a dead connection.
-  const eager = extras.has("eager_input") && !request.plainTools ? { eager_input_streaming: true } : {};
-  const tools = [
-    ...request.tools.map((tool) => ({ ...tool, ...eager }) as Anthropic.Tool),
-    ...webTools(request, canFetch),
-  ];
+  const own = extras.has("eager_input")
+    ? request.tools
+    : request.tools.map(({ eager_input_streaming: _, ...tool }) => tool);
+  const tools = [...(own as Anthropic.Tool[]), ...webTools(request, canFetch)];
   const caching = extras.has("caching");
   const cached: Anthropic.TextBlockParam = {
     type: "text",
