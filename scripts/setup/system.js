@@ -4,6 +4,15 @@ import { isOnPath, run, say } from "./shell.js";
 const BROWSERS = ["chromium-headless-shell", "chrome-headless-shell", "chromium", "chromium-browser", "google-chrome"];
 // Without the last two, emoji and Chinese are empty boxes in screenshots.
 const FONTS = ["fonts-liberation", "fonts-noto-color-emoji", "fonts-wqy-microhei"];
+/** What the tests of real repositories run, and the package of each. */
+const GIT_TOOLS = {
+  "git-crypt": "git-crypt",
+  "git-lfs": "git-lfs",
+  gpg: "gpg",
+  "gpg-agent": "gpg-agent",
+  "ssh-keygen": "openssh-client",
+  openssl: "openssl",
+};
 const NO_CLUSTER = "/etc/postgresql-common/createcluster.d/lha-setup.conf";
 
 /** The Debian or Ubuntu packages that are missing. On other systems `lha doctor` says what to install. */
@@ -23,6 +32,7 @@ export function missingSystemPackages({ forTests }) {
     ...(forTests && !isOnPath("cargo") ? [system.version === 12 ? "cargo-web" : "cargo"] : []),
     ...(forTests && !isOnPath("pip3") ? ["python3-pip"] : []),
     ...(forTests && !isOnPath("curl") ? ["curl"] : []),
+    ...Object.entries(forTests ? GIT_TOOLS : {}).flatMap(([program, name]) => (isOnPath(program) ? [] : name)),
     ...(forTests && !hasPostgres() ? ["postgresql"] : []),
   ].filter((name) => !isInstalled(name));
 }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { CDPSession, Browser as Chromium } from "puppeteer-core";
 import type { Settings } from "../platform/settings.ts";
 import type { Notify } from "../trace/events.ts";
+import { isInApp } from "./address.ts";
 import { Context } from "./chromium/context.ts";
 import { launch, locateBrowser } from "./chromium/launch.ts";
 import { Traffic } from "./chromium/traffic.ts";
@@ -98,11 +99,22 @@ export class Browser {
     await root
       .connection()
       ?.send("Target.setAutoAttach", { autoAttach: false, waitForDebuggerOnStart: false, flatten: true });
-    await routeEvents(root, contexts);
+    await Promise.all([routeEvents(root, contexts), trustApps(root, contexts)]);
     const traffic = new Traffic(root, contexts);
     await traffic.watch();
     return { path, chromium, root, contexts, traffic };
   }
+}
+
+/** An app's own certificate is accepted at its own address. The newer `setIgnoreCertificateErrors` would accept any, anywhere. */
+async function trustApps(root: CDPSession, contexts: Map<string, Context>): Promise<void> {
+  root.on("Security.certificateError", ({ eventId, requestURL }) => {
+    const address = requestURL.replace(/^wss:/, "https:");
+    const isApp = [...contexts.values()].some(({ origin }) => origin && isInApp(address, origin));
+    root.send("Security.handleCertificateError", { eventId, action: isApp ? "continue" : "cancel" }).catch(() => {});
+  });
+  await root.send("Security.enable");
+  await root.send("Security.setOverrideCertificateErrors", { override: true });
 }
 
 /** Hands the events of the whole browser to the contexts that they concern. */

@@ -83,9 +83,15 @@ export class Clone {
     await this.#checkOut(tip);
   }
 
-  /** Memory and the briefs read the files. */
-  #checkOut(commit: string): Promise<unknown> {
-    return this.#inTurn(() => git(this.refs.repo, ["reset", "--hard", "--quiet", commit]));
+  /** Memory and the briefs read the files, and workspaces are filled from them. Bearings tell of a submodule that stays empty. */
+  #checkOut(commit: string): Promise<void> {
+    const { repo } = this.refs;
+    return this.#inTurn(async () => {
+      await git(repo, ["reset", "--hard", "--quiet", commit]);
+      if (!existsSync(join(this.#root, ".gitmodules"))) return;
+      await tryGit(repo, ["submodule", "--quiet", "sync", "--recursive"]);
+      await tryGit(repo, ["submodule", "--quiet", "update", "--init", "--recursive", "--checkout", "--force"]);
+    });
   }
 
   /** The branches on which these sessions have kept work, and which the remote does not have yet. */

@@ -25,6 +25,8 @@ export interface Terms {
 export interface Run extends Place, Terms {
   /** Of lha. */
   version: string;
+  /** The clone that began it signs its commits, so every worker must. */
+  signed?: boolean;
 }
 
 export interface Cost {

@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { git, type Repo, tryGit } from "../platform/git.ts";
 import { withoutLogin } from "../platform/secrets.ts";
 import { oneLine } from "../platform/text.ts";
+import { pushLargeFiles } from "../repo/lfs.ts";
 import type { Place } from "./protocol.ts";
 
 /** A ref to move, if it is still at `from`. With no `from` it must not exist, and with no `to` it is deleted. */
@@ -60,6 +61,8 @@ export class RemoteRefs {
 
   /** Moves all of them or none. Gives the refs that were not where they were expected. */
   async push(moves: Move[]): Promise<string[]> {
+    const unsent = await pushLargeFiles(this.repo, this.remote, moves);
+    if (unsent) throw new Error(oneLine(withoutLogin(unsent), 400));
     const leases = moves.map(({ ref, from = "" }) => `--force-with-lease=${ref}:${from}`);
     const specs = moves.map(({ ref, to = "" }) => `${to}:${ref}`);
     const options = ["--atomic", "--porcelain", "--no-follow-tags", "--no-signed", ...leases];

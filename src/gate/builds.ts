@@ -24,6 +24,7 @@ export interface Runner {
 
 /** A commit, with all that it takes to run it. */
 export interface Build extends BuildRequest {
+  source: ProjectRepo;
   runner: Runner;
   config: Criteria["config"];
   /** The checks and flows that the commit holds. */

@@ -29,6 +29,8 @@ export const candidateSchema = z.object({
   /** Nested repositories and dependency folders of the workspace, which the commit could not hold. */
   nested: z.array(z.string()).default([]),
   dependencies: z.array(z.string()).default([]),
+  /** Other changes in the workspace that the commit must not hold, and why. */
+  refused: z.array(z.object({ path: z.string(), problem: z.string() })).default([]),
   /** The feature whose check is to be timed before and after. */
   timed: z.string().optional(),
   summary: z.string(),

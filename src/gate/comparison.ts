@@ -6,7 +6,7 @@ import { isSuitePath, SUITE_PATHS } from "../project/layout.ts";
 import { fingerprint, readFilesAt } from "../repo/state.ts";
 import { type Build, buildOf, type Runner } from "./builds.ts";
 import type { Candidate } from "./candidate.ts";
-import { type FileDiff, readDiff } from "./diff.ts";
+import { type FileDiff, readVisibleDiff } from "./diff.ts";
 import type { Criteria } from "./verdict.ts";
 
 /** A change to a locked check (`F001`) or flow (`flow setup`), with its text before and after. */
@@ -48,7 +48,7 @@ export async function readCommits(
   const [[stored, basePrint], [proposed, print], diff] = await Promise.all([
     read(base),
     read(commit),
-    readDiff(repo, base, commit),
+    readVisibleDiff(workspace.gate, base, commit),
   ]);
   const rewritten = [...proposed.checks].filter(([id, check]) => textOf(stored.checks.get(id)) !== textOf(check));
   return {

@@ -1,5 +1,7 @@
 import { type Change, git, PLAIN_DIFF, type ProjectRepo } from "../platform/git.ts";
 import { listChanges, MODES } from "../repo/trees.ts";
+import type { Checkout } from "../workspace/checkout.ts";
+import { isAmong } from "../workspace/user-checkout.ts";
 
 export interface FileDiff extends Change {
   /** The size of the new version. */
@@ -42,6 +44,25 @@ export async function readDiff(repo: ProjectRepo, base: string | undefined, comm
   const output = await git({ dir: repo.root, env: repo.env }, ["diff-tree", ...options, ...commits, "--", ...excluded]);
   const patches = splitPatch(output);
   return files.map((file) => ({ ...file, lines: patches.get(file.path) ?? [] }));
+}
+
+/** The same as a model may see it: a filtered file as the user would, and nothing of a hidden one. Sizes are as stored. */
+export async function readVisibleDiff(
+  { repo, filters, hidden }: Checkout,
+  base: string | undefined,
+  commit: string,
+): Promise<FileDiff[]> {
+  const stored = await readDiff(repo, base, commit);
+  const paths = await filters.behindFilters(stored.map(({ path }) => path));
+  const plain =
+    paths.length > 0
+      ? await readDiff(repo, base && (await filters.reveal(base, paths)), await filters.reveal(commit, paths))
+      : stored;
+  const texts = new Map(plain.flatMap(({ path, lines, bytes }) => (bytes > MOST_BYTES ? [] : [[path, lines]])));
+  return stored.map((file) => ({
+    ...file,
+    lines: isAmong(hidden, file.path) ? [`${file.path} is hidden by the user.`] : (texts.get(file.path) ?? file.lines),
+  }));
 }
 
 /** The lines that a change adds to a file, without their `+`. */

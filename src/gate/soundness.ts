@@ -22,7 +22,7 @@ const NESTED = "is a git repository, which hides its files. Delete its .git.";
 
 /** Rule 4: the commit holds nothing that must not be committed, and changes only what its author may. */
 export function isSound({ candidate, repo, after, diff, code }: CommitPair): RuleFinding {
-  const { mayChange, nested, dependencies, added, protectedPaths = [] } = candidate;
+  const { mayChange, nested, dependencies, refused, added, protectedPaths = [] } = candidate;
   const { prefix } = repo;
   const protectedFiles = diff.filter((file) => {
     const path = posix.relative(`/${prefix}`, `/${file.path}`);
@@ -34,6 +34,7 @@ export function isSound({ candidate, repo, after, diff, code }: CommitPair): Rul
   const offLimits = code.filter(({ path }) => protectedPaths.some((own) => `${path}/`.startsWith(`${own}/`)));
   const scope = mayChange === "docs" ? "only documentation" : "no file";
   const flaws = [
+    ...refused,
     ...nested.map((path) => ({ path, problem: NESTED })),
     ...dependencies.map((path) => ({ path, problem: `is a dependency folder. ${IGNORE_IT}` })),
     ...findFlaws(diff, after.runner.workspace.secrets),

@@ -18,7 +18,7 @@ export const RULES = {
 
 /** What the gate judges by, besides the checks in the commits. */
 export interface Criteria {
-  config: Pick<Config, "app" | "checks" | "test" | "reviewer" | "copy" | "network" | "limits">;
+  config: Pick<Config, "app" | "checks" | "test" | "reviewer" | "copy" | "network" | "limits" | "hide">;
   /** The features whose checks must go on passing, in the plan's order. */
   passing: string[];
 }

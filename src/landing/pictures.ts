@@ -3,9 +3,9 @@ import { FILES, type FileChanges } from "../project/layout.ts";
 import { readPictures } from "../session/brief/pictures.ts";
 import { isPlanning, type Job } from "../session/job.ts";
 import type { Addition } from "../tools/session/draft.ts";
+import { filtersOf } from "../workspace/user-checkout.ts";
 
-/** Git LFS would leave a pointer in a picture's place, and lha's clones do not follow those. */
-const ATTRIBUTES = { [`${FILES.images}/.gitattributes`]: "* -filter -text\n" };
+const ATTRIBUTES = `${FILES.images}/.gitattributes`;
 
 /**
  * The files of a request's pictures, and its features with their paths. A picture that was tied to no feature is not lost:
@@ -24,8 +24,13 @@ export async function storePictures(
   ];
   const loose = names.filter((name) => !added.some((feature) => named(feature).includes(name)));
   const pathOf = (name: string): string => `${FILES.images}/${name}`;
+  // Outside Git LFS they can be seen in any clone. Another filter may be what keeps them secret.
+  const keepsFilter = [...(await filtersOf(repository, names.map(pathOf))).values()].some((name) => name !== "lfs");
   return {
-    files: { ...ATTRIBUTES, ...Object.fromEntries(pictures.map(({ name, bytes }) => [pathOf(name), bytes])) },
+    files: {
+      [ATTRIBUTES]: keepsFilter ? "* -text\n" : "* -filter -text\n",
+      ...Object.fromEntries(pictures.map(({ name, bytes }) => [pathOf(name), bytes])),
+    },
     features: added.map((feature) => ({ ...feature, images: [...named(feature), ...loose].map(pathOf) })),
   };
 }

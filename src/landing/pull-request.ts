@@ -51,6 +51,7 @@ export async function pullCommit(
     entries,
     texts: plan ? { [FILES.plan]: plan } : {},
     message,
+    verbatim: isOnlyOwn,
   });
 }
 

@@ -113,5 +113,5 @@ async function rebase(
     return `These files have merge conflicts, marked with <<<<<<<: ${marked.join(", ")}`;
   const texts = [...suite].filter(([path]) => proposed.some((own) => local(own.path) === path));
   const snapshot = await checkout.snapshot(tip, [...STATE_PATHS, ...marked.map(local)], Object.fromEntries(texts));
-  return { ...candidate, base: tip, commit: snapshot.commit };
+  return { ...candidate, base: tip, commit: snapshot.commit, refused: snapshot.refused };
 }

@@ -1,4 +1,4 @@
-import { commitTree, type Repo } from "../platform/git.ts";
+import type { Repo } from "../platform/git.ts";
 import { formatJson } from "../platform/json.ts";
 import { oneLine } from "../platform/text.ts";
 import { FILES, recordPath } from "../project/layout.ts";
@@ -7,6 +7,7 @@ import type { Plan } from "../project/plan/plan.ts";
 import { stateChanges } from "../project/progress.ts";
 import { readProject } from "../project/project.ts";
 import { readRecords } from "../project/records.ts";
+import { writeCommit } from "../repo/authorship.ts";
 import { keepBranch } from "../repo/refs.ts";
 import type { Repository } from "../repo/repository.ts";
 import { readFilesAt } from "../repo/state.ts";
@@ -134,7 +135,7 @@ async function keepCode(
   const { base, commit, source } = code;
   await copyCommit(source, repository, commit);
   const message = commitMessage(session, `Unfinished: ${session.job.title}`);
-  const build = (): Promise<string> => commitTree(repository, `${commit}^{tree}`, [base], message);
+  const build = (): Promise<string> => writeCommit(repository, `${commit}^{tree}`, [base], { message });
   // Work that began ahead of the branch lies on commits of lha's own.
   const { job } = session;
   const ground = ("ahead" in job && base === job.base && job.ahead?.tip) || base;

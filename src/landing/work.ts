@@ -10,6 +10,7 @@ import { stateChanges } from "../project/progress.ts";
 import { type Project, readProject } from "../project/project.ts";
 import { makeRecord, type SessionRecord } from "../project/records.ts";
 import { advance } from "../repo/advance.ts";
+import type { Wording } from "../repo/authorship.ts";
 import { isCheckedOut, shortName } from "../repo/branch.ts";
 import { buildCommit } from "../repo/commits.ts";
 import { dropBranch, keepBranch } from "../repo/refs.ts";
@@ -56,6 +57,8 @@ interface WorkState {
   fields: Partial<SessionRecord>;
   verified: string | undefined;
 }
+
+const COMMIT_TYPES: Partial<Record<Job["kind"], Wording["type"]>> = { feature: "feat", repair: "fix", startup: "fix" };
 
 /**
  * Moves the branch once, over a commit for each piece of work. Gives nothing if the user committed at the same moment.
@@ -110,6 +113,7 @@ export async function buildLandings(
         ...stateChanges(project, record, { plan, checks: [feature?.id ?? [], added.journeys].flat() }),
       },
       message: commitMessage(session, job.title, candidate.summary),
+      type: COMMIT_TYPES[job.kind],
       session: id,
     });
     const earlier = project.records.filter((one) => one.id === id || (feature && one.feature === feature.id));
@@ -213,6 +217,7 @@ async function park(
         [recordPath(arrival.id)]: formatJson(arrival),
       },
       message: commitMessage(session, job.title, candidate.summary),
+      type: COMMIT_TYPES[job.kind],
       session: arrival.id,
     });
   }

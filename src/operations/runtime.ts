@@ -18,6 +18,7 @@ import { after } from "../platform/time.ts";
 import { type Config, readConfig } from "../project/config.ts";
 import { FILES } from "../project/layout.ts";
 import { Spending } from "../project/spending.ts";
+import { assertFit, assertNothingEncrypted } from "../repo/fitness.ts";
 import { openRepository, type Repository } from "../repo/repository.ts";
 import type { Job, Outcome } from "../session/job.ts";
 import { Roles } from "../session/roles.ts";
@@ -99,7 +100,10 @@ export class Runtime {
     return { ...limits, project_usd: this.options.budget ?? limits.project_usd };
   }
 
-  workspace(slot: number, config: ModelConfig & Pick<Config, "copy" | "network" | "limits">): Promise<Workspace> {
+  workspace(
+    slot: number,
+    config: ModelConfig & Pick<Config, "copy" | "network" | "limits" | "hide">,
+  ): Promise<Workspace> {
     const { root, dir } = this.repository;
     const settings = withModelKeys(this.settings, config);
     const sessions = this.options.parallel;
@@ -151,6 +155,8 @@ export async function withRuntime<T>(
   const { stop, release, causeOf } = watchStops(options);
   const runtime = new Runtime(options, settings, stop, repository);
   try {
+    await assertFit(repository, runtime.notify);
+    if (options.fleet) await assertNothingEncrypted(repository);
     return await work(runtime);
   } catch (error) {
     throw causeOf(error);

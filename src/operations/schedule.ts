@@ -1,3 +1,4 @@
+import type { Runner } from "../gate/builds.ts";
 import type { Preview } from "../landing/stack.ts";
 import { canLand } from "../landing/waiting.ts";
 import { oneLine, plural } from "../platform/text.ts";
@@ -7,10 +8,11 @@ import { statusOf } from "../project/state.ts";
 import { uncommittedPaths } from "../repo/repository.ts";
 import { readProjectAt } from "../repo/state.ts";
 import { withBranch } from "../repo/transaction.ts";
-import { ALL_WELL, getBearings } from "../scheduler/bearings.ts";
+import { ALL_WELL, type Bearings, getBearings } from "../scheduler/bearings.ts";
 import { type JobRequest, nextJob, type Situation } from "../scheduler/next-job.ts";
 import type { Job, WorkJob } from "../session/job.ts";
 import { isClosed } from "../workspace/confinement.ts";
+import { assertVerifyAgrees } from "./agreement.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** Asks the scheduler for a job on the branch as it is now, and makes sure that a session could begin it. */
@@ -34,9 +36,7 @@ export async function schedule(
     canLand: async (record) => !triedBranches.has(record.branch ?? "") && canLand(repository, record, tip),
     async getBearings(slot) {
       if (statusOf(project).queue.length > 0) assertAffordable();
-      const runner = runtime.runner(await runtime.workspace(slot, project.config));
-      const found = getBearings({ repository, project, tip }, runner, runtime.verified);
-      return (await Promise.all([found, memory.syncBriefly()]))[0];
+      return (await Promise.all([bearingsOf(runtime, project, tip, slot), memory.syncBriefly()]))[0];
     },
   };
   const job =
@@ -47,6 +47,17 @@ export async function schedule(
   else if (job) assertAffordable();
   if (job && project.config.app !== false) await browser.ready(isClosed(project.config, runtime.settings));
   return job;
+}
+
+export async function bearingsOf(runtime: Runtime, project: Project, tip: string, slot: number): Promise<Bearings> {
+  const { repository, verified } = runtime;
+  const runnerFor = async (hide: string[]): Promise<Runner> =>
+    runtime.runner(await runtime.workspace(slot, { ...project.config, hide }));
+  const bearings = await getBearings({ repository, project, tip }, await runnerFor(project.config.hide), verified, () =>
+    runnerFor([]),
+  );
+  if (bearings.demoted.length > 0) await assertVerifyAgrees(runtime, project, bearings.demoted);
+  return bearings;
 }
 
 /** A feature to begin on work whose replay is still under way, and is taken to pass. Any other job waits for that. */

@@ -24,6 +24,8 @@ export interface GitOptions {
   /** `latin1` gives one character for each byte of the output. */
   encoding?: "utf8" | "latin1";
   env?: Env;
+  /** After that long, git is killed with all that it has started. */
+  timeoutMs?: number;
 }
 
 export interface GitResult {
@@ -38,7 +40,6 @@ export const SAFE_CONFIG = [
   "core.fsmonitor=false",
   "core.quotePath=false",
   "core.safecrlf=false",
-  "commit.gpgSign=false",
   "gc.auto=0",
   "maintenance.auto=false",
   "submodule.recurse=false",
@@ -84,12 +85,21 @@ export async function tryGit(repo: Repo, args: string[], options: GitOptions = {
   child.stderr.setEncoding("utf8").on("data", (text: string) => stderr.push(text));
   // git need not read its input.
   child.stdin.on("error", () => {}).end(options.input);
+  let isLate = false;
+  const expire = (): void => {
+    isLate = child.exitCode === null;
+    if (isLate) process.kill(-Number(child.pid), "SIGKILL");
+  };
+  const timer = options.timeoutMs && setTimeout(expire, options.timeoutMs);
   try {
     const [exitCode, signal] = (await once(child, "close")) as [number | null, string | null];
-    const complaint = signal ? `git was killed by ${signal}` : stderr.join("").trimEnd();
+    const killed = isLate ? "git gave no answer in time" : `git was killed by ${signal}`;
+    const complaint = signal ? killed : stderr.join("").trimEnd();
     return { exitCode: exitCode ?? -1, stdout: stdout.join("").replace(/\n$/, ""), stderr: complaint };
   } catch (error) {
     return { exitCode: -1, stdout: "", stderr: messageOf(error) };
+  } finally {
+    clearTimeout(timer);
   }
 }
 
@@ -105,7 +115,7 @@ export async function resolveCommit(repo: Repo, name: string): Promise<string | 
   return exitCode === 0 ? stdout : undefined;
 }
 
-/** Makes a commit of `tree`, as the user if git knows one and else as lha. No branch moves. */
+/** Makes an unsigned commit of `tree`, as the user if git knows one and else as lha. No branch moves. */
 export async function commitTree(repo: Repo, tree: string, parents: string[], message: string): Promise<string> {
   const args = ["commit-tree", tree, ...parents.flatMap((parent) => ["-p", parent])];
   const input = message.replaceAll("\0", "");

@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
+import { lookup } from "node:dns";
 import { once } from "node:events";
 import { mkdir, open } from "node:fs/promises";
 import type { Server } from "node:http";
-import { type AddressInfo, connect, type Socket } from "node:net";
+import { type AddressInfo, connect, type LookupFunction, type Socket } from "node:net";
 import { dirname } from "node:path";
 import type { Dispatcher } from "undici";
 import { messageOf } from "./errors.ts";
@@ -84,6 +85,18 @@ export async function closeServer(server: Server): Promise<void> {
   server.closeAllConnections();
   await closed;
 }
+
+/** Options for a connection, under which `localhost` is both loopback addresses, whatever the hosts file says. */
+export const EITHER_LOOPBACK: { autoSelectFamily: true; lookup: LookupFunction } = {
+  autoSelectFamily: true,
+  lookup(host, options, done) {
+    if (host !== "localhost") return lookup(host, options, done);
+    process.nextTick(done, null, [
+      { address: "127.0.0.1", family: 4 },
+      { address: "::1", family: 6 },
+    ]);
+  },
+};
 
 export async function connectTo(host: string, port: number): Promise<Socket> {
   const socket = connect({ host, port, noDelay: true });

@@ -2,7 +2,7 @@ import { applyEdits, modify } from "jsonc-parser";
 import { z } from "zod";
 import { PROVIDERS } from "../platform/access.ts";
 import { formatJson, type JsonSource, parseJson, parseVersioned } from "../platform/json.ts";
-import { FIRST_SETTINGS, networkSchema, resourceFields } from "../workspace/confinement.ts";
+import { FIRST_SETTINGS, hideSchema, networkSchema, resourceFields } from "../workspace/confinement.ts";
 import { agentSchema, mcpSchema } from "./agents.ts";
 import { FILES, type ProjectFiles, readProjectText } from "./layout.ts";
 
@@ -196,6 +196,15 @@ const configSchema = z.strictObject({
       ]),
     )
     .default([]),
+  /** Files and folders that no workspace gets. */
+  hide: hideSchema,
+  /** The wording of lha's commits. */
+  commit_message: z
+    .string()
+    .refine((text) => text.includes("{subject}") && !/\{(?!(subject|body|type|name|email)\})\w+\}/.test(text), {
+      error: "expected a text with {subject}, and perhaps {body}, {type}, {name} and {email}",
+    })
+    .optional(),
   memory: memoryConfigSchema.prefault({}),
   /** Gets a JSON POST when a run finishes, needs a person or stops. `LHA_NOTIFY_URL` overrides it. */
   notify: z.url({ protocol: /^https?$/, error: 'expected an address such as "https://example.com/hook"' }).optional(),

@@ -9,7 +9,7 @@ import { findObstacles } from "./obstacles.ts";
 import type { Repository } from "./repository.ts";
 import { headRef, withScratch } from "./repository.ts";
 import { listChanges } from "./trees.ts";
-import { prepareUpdate } from "./update.ts";
+import { cannotUpdate, type PreparedUpdate, prepareUpdate } from "./update.ts";
 
 /** `paths` are relative to the project's folder. */
 export type Advance = { kind: "landed" } | { kind: "moved" } | { kind: "overwrites"; paths: string[] };
@@ -59,15 +59,30 @@ async function move(repository: Repository, wanted: BranchMove): Promise<Advance
   if (paths.length > 0) return (await resolveCommit(repository, ref)) === from ? { kind: "overwrites", paths } : MOVED;
 
   return withScratch(repository, async (scratch) => {
-    const install = refOnly ? undefined : await prepareUpdate(repository, { index: changes, files }, scratch);
+    const update = refOnly ? undefined : await prepareUpdate(repository, { index: changes, files }, scratch);
     await awaitRefLocks(refLocks(repository, ref));
     writeJournal(repository, { ...wanted, refOnly });
     const landed = await swapRef(repository, wanted);
     // The index lock does not hold off a rename, or a switch to a new branch.
-    if (landed) await (headRef(repository) === head ? install?.() : catchUp(repository, wanted));
+    if (landed && headRef(repository) !== head) await catchUp(repository, wanted);
+    else if (landed) await update?.install().catch((error: unknown) => takeBack(repository, wanted, update, error));
     clearJournal(repository);
     return landed ? { kind: "landed" } : MOVED;
   });
+}
+
+/** Undoes a move that the files could not follow. If even that fails, the journal stays, and the next command goes forwards. */
+async function takeBack(
+  repository: Repository,
+  { ref, from, to }: BranchMove,
+  update: PreparedUpdate,
+  error: unknown,
+): Promise<never> {
+  const back = ["update-ref", "-m", "lha: taken back", ...(from ? [ref, from, to] : ["-d", ref, to])];
+  if ((await tryGit(repository, back)).exitCode !== 0) throw error;
+  update.undo();
+  clearJournal(repository);
+  throw cannotUpdate(error);
 }
 
 /** lha could not bring the files of another worktree along. */
@@ -111,7 +126,9 @@ async function catchUp(repository: Repository, { from, to, indexOnly }: BranchMo
   const obstacles = await findObstacles(repository, changes);
   const index = changes.filter(({ path }) => indexOnly || !obstacles.index.has(path));
   const files = index.filter(({ path }) => !indexOnly && !obstacles.files.has(path));
-  await withScratch(repository, async (scratch) => (await prepareUpdate(repository, { index, files }, scratch))());
+  await withScratch(repository, async (scratch) =>
+    (await prepareUpdate(repository, { index, files }, scratch)).install(),
+  );
 }
 
 function refLocks({ gitDir, commonDir }: Repository, ref: string): string[] {

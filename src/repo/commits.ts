@@ -2,35 +2,31 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type Change, commitTree, git, type ProjectRepo, type Repo } from "../platform/git.ts";
-import { SESSION_TRAILER } from "../platform/git-log.ts";
 import { FILES, type FileChanges, isSuitePath, STATE_PATHS } from "../project/layout.ts";
+import { type Wording, writeCommit } from "./authorship.ts";
 import type { Repository } from "./repository.ts";
 import { withScratch } from "./repository.ts";
 import { atRoot, listTree, MODES, terminated, updateIndex } from "./trees.ts";
 
-export interface NewCommit {
+export interface NewCommit extends Wording {
   parent: string | undefined;
   /** The commit to take all but the state files from. By default, `parent`. */
   code?: string;
   /** Takes the checks and flows that `code` has, too. */
   withSuite?: boolean;
   changes: FileChanges;
-  message: string;
-  session?: string;
 }
 
-interface IndexCommit {
+interface IndexCommit extends Wording {
   parents: string[];
   start: string | undefined;
-  message: string;
 }
 
 /** Makes a commit of `code`'s files, `parent`'s state files and then `changes`. Nothing moves. */
 export function buildCommit(repository: Repository, commit: NewCommit): Promise<string> {
-  const { parent, code, withSuite = false, changes, message, session } = commit;
-  const signed = `${message.trim()}\n${session ? `\n${SESSION_TRAILER}: ${session}\n` : ""}`;
+  const { parent, code, withSuite = false, changes, ...wording } = commit;
   const parents = parent ? [parent] : [];
-  return commitIndex(repository, { parents, start: code ?? parent, message: signed }, async (repo, scratch) => {
+  return commitIndex(repository, { parents, start: code ?? parent, ...wording }, async (repo, scratch) => {
     if (code) await updateIndex(repo, await overrule(repository, code, parent, withSuite));
     await addTexts(repository, { ...repo, dir: join(scratch, "files") }, changes);
   });
@@ -55,7 +51,7 @@ export function commitFiles(
   message: string,
 ): Promise<string> {
   const parents = parent ? [parent] : [];
-  return commitIndex(repository, { parents, start: parent, message: `${message}\n` }, async (repo) => {
+  return commitIndex(repository, { parents, start: parent, message }, async (repo) => {
     await git(repo, ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], { input: terminated(paths) });
   });
 }
@@ -85,14 +81,14 @@ export async function reviseCommit(
 /** Commits a private index, which starts as the commit `start` and is then changed by `edit`. */
 function commitIndex(
   repository: Repository,
-  { parents, start, message }: IndexCommit,
+  { parents, start, ...wording }: IndexCommit,
   edit: (repo: Repo, scratch: string) => Promise<void>,
 ): Promise<string> {
   return withScratch(repository, async (scratch) => {
     const repo = atRoot(repository, join(scratch, "index"));
     if (start) await git(repo, ["read-tree", start]);
     await edit(repo, scratch);
-    return commitTree(repo, await git(repo, ["write-tree"]), parents, message);
+    return writeCommit(repository, await git(repo, ["write-tree"]), parents, wording);
   });
 }
 

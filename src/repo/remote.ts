@@ -1,8 +1,10 @@
 import { Exit, LhaError } from "../platform/errors.ts";
 import { type GitResult, git, resolveCommit, tryGit } from "../platform/git.ts";
 import { withoutLogin } from "../platform/secrets.ts";
+import type { Env } from "../platform/settings.ts";
 import { oneLine, shellWord } from "../platform/text.ts";
 import { shortName } from "./branch.ts";
+import { pushLargeFiles } from "./lfs.ts";
 import type { Repository } from "./repository.ts";
 
 /** A token, and the one origin that may be given it. */
@@ -72,6 +74,9 @@ export class Remote {
   async push(commit: string, branch: string, { dryRun = false } = {}): Promise<string | undefined> {
     const options = ["--quiet", "--no-follow-tags", ...(dryRun ? ["--dry-run", "--force"] : [])];
     const spec = `${commit}:refs/heads/${branch}`;
+    const moves = dryRun ? [] : [{ ref: `refs/heads/${branch}`, to: commit }];
+    const unsent = await pushLargeFiles(this.repository, this.name, moves, this.#access());
+    if (unsent) return oneLine(withoutLogin(unsent), 800);
     const { exitCode, stderr } = await this.#run(["push", ...options, "--end-of-options", this.name, spec]);
     if (exitCode !== 0) return oneLine(withoutLogin(stderr), 800);
     if (!dryRun) await git(this.repository, ["update-ref", this.#trackingRef(branch), commit]);
@@ -83,9 +88,14 @@ export class Remote {
   }
 
   #run(args: string[]): Promise<GitResult> {
+    const { config, env } = this.#access();
+    return tryGit(this.repository, [...config, ...args], { env });
+  }
+
+  #access(): { config: string[]; env: Env } {
     const { origin, token } = this.login;
     // The empty value sets the user's own helpers aside, which would store the token.
     const helpers = ["", HELPER].flatMap((helper) => ["-c", `credential.${origin}.helper=${helper}`]);
-    return tryGit(this.repository, [...STALL, ...helpers, ...args], { env: { LHA_GIT_TOKEN: token } });
+    return { config: [...STALL, ...helpers], env: { LHA_GIT_TOKEN: token } };
   }
 }

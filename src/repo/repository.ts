@@ -1,5 +1,6 @@
 import {
   existsSync,
+  lstatSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
@@ -49,6 +50,7 @@ const UNFINISHED = {
 
 /** Finds the repository that `dir` lies in. With `create`, makes one if there is none that would track `dir`. */
 export async function openRepository(dir: string, env: Env, options: { create?: boolean } = {}): Promise<Repository> {
+  assertRealFolders(dir);
   let repository = await locate({ dir, env });
   if (options.create && (!repository || (await isIgnoredFolder(repository)))) {
     await git({ dir, env }, ["init", "--quiet", "--initial-branch=main"]);
@@ -60,6 +62,17 @@ export async function openRepository(dir: string, env: Env, options: { create?: 
   assertSettled(repository);
   localFolder(repository);
   return repository;
+}
+
+/** Git commits nothing that lies beyond a link. */
+export function assertRealFolders(dir: string): void {
+  const folders = [".lha", FILES.checks, FILES.flows, FILES.records, FILES.images];
+  const link = folders.find((path) => lstatSync(join(dir, path), { throwIfNoEntry: false })?.isSymbolicLink());
+  if (!link) return;
+  throw new LhaError(
+    `${link} is a symbolic link, and git cannot commit what lha keeps there`,
+    `Nothing was changed. Put the folder itself in the link's place. To share roles, link ${FILES.roles} alone.`,
+  );
 }
 
 /** What is checked out: `refs/heads/NAME`, or `HEAD` while it is detached. */

@@ -7,7 +7,7 @@ import { FILES } from "../project/layout.ts";
 import { adopt, advance, recover } from "./advance.ts";
 import { findTip, isCheckedOut } from "./branch.ts";
 import { buildCommit, commitFiles, type NewCommit } from "./commits.ts";
-import { assertSettled, localFolder, type Repository, sweepScratch } from "./repository.ts";
+import { assertRealFolders, assertSettled, localFolder, type Repository, sweepScratch } from "./repository.ts";
 import { assertStateReadable, findCode, findStateEdits, readPlanIfAny } from "./user-edits.ts";
 
 /** How often lha starts over because the user commits or saves at the same moment. */
@@ -99,6 +99,7 @@ function cannotCommit(obstacles: string[]): LhaError {
 /** Runs `work` as the only one that moves the branch, after mending what a killed holder left. Calls may nest. */
 async function withLandingLock<T>(repository: Repository, work: () => Promise<T>): Promise<T> {
   if (holder.getStore()?.dir === repository.dir) return work();
+  assertRealFolders(repository.dir);
   return withLock(join(localFolder(repository), "landing-lock"), async () => {
     assertSettled(repository);
     await recover(repository);

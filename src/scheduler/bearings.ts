@@ -3,6 +3,7 @@ import { type Build, buildOf, type Runner } from "../gate/builds.ts";
 import { noteFlake, seek, settleDoubts } from "../gate/flakes.ts";
 import { flakesOn, unproven } from "../gate/regressions.ts";
 import { type Failure, runSuite, type SuiteRun } from "../gate/suite-run.ts";
+import { LhaError } from "../platform/errors.ts";
 import type { ProjectRepo, Repo } from "../platform/git.ts";
 import { readLog } from "../platform/git-log.ts";
 import { clip, oneLine } from "../platform/text.ts";
@@ -29,12 +30,14 @@ const MOST_FLAKES = 5;
 
 /**
  * Starts the app, and replays whatever has not been seen to pass on this code: on this machine, or by a record, in which
- * case one check must do. `verified` holds the fingerprints on which this process has seen all pass.
+ * case one check must do. `verified` holds the fingerprints on which this process has seen all pass. `unhidden` is
+ * somewhere to run with the files that the config hides.
  */
 export async function getBearings(
   { repository, project, tip }: { repository: ProjectRepo; project: Project; tip: string },
   runner: Runner,
   verified: Set<string>,
+  unhidden?: () => Promise<Runner>,
 ): Promise<Bearings> {
   const print = await fingerprint(repository, tip);
   if (verified.has(print)) return ALL_WELL;
@@ -56,6 +59,8 @@ export async function getBearings(
   const smoke = due.length < ids.length ? [] : ids.slice(0, 1);
   const { startFailure, failures } = await replay(build, ids, unchanged ? smoke : due, !unchanged);
   await runner.workspace.builds.saveInstall(build);
+  const broken = failures.filter(({ kind, unknown }) => kind === "check" && !unknown);
+  if (startFailure || broken.length > 0) await assertCodeIsAtFault(build, ids, { startFailure, broken }, unhidden);
   if (startFailure) return { ...ALL_WELL, startFailure };
 
   const checks = failures.filter(({ kind }) => kind === "check");
@@ -64,7 +69,6 @@ export async function getBearings(
     runner.notify({ type: "warning", message: describeUnguarded(failure) });
   }
   if (checks.length === 0) verified.add(print);
-  const broken = checks.filter(({ unknown }) => !unknown);
   const commits = broken.length > 0 ? await commitsSinceVerified(repository, project, tip) : [];
   return {
     demoted: broken.map(({ name, message }) => ({ feature: name, reason: oneLine(message, 300), commits })),
@@ -72,6 +76,33 @@ export async function getBearings(
     failingTests: tests.map(({ evidence }) => clip(evidence, 600)),
     flaky: newFlakes(),
   };
+}
+
+/** A file that the workspace lacks is no reason to demote a feature, nor to pay for a repair that cannot work. */
+async function assertCodeIsAtFault(
+  build: Build,
+  ids: string[],
+  { startFailure, broken }: { startFailure?: string; broken: Failure[] },
+  unhidden?: () => Promise<Runner>,
+): Promise<void> {
+  const { user, hidden } = build.runner.workspace.gate;
+  const what = (failure?: Failure): string =>
+    failure ? `the check of ${failure.name} fails` : "the app does not start";
+  const [gap] = user.gaps;
+  if (gap) {
+    const cause = `${what(startFailure ? undefined : broken[0])}, perhaps only because ${gap.cause}`;
+    throw new LhaError(cause, `No feature was demoted. ${gap.hint}`);
+  }
+  if (hidden.length === 0 || !unhidden) return;
+  const { source, commit, config, suite } = build;
+  const whole = await buildOf(source, commit, { runner: await unhidden(), config, suite });
+  const run = await runSuite({ ...whole, isScratch: true }, { ids: startFailure ? [] : ids, commands: false });
+  const mended = broken.find(({ name }) => !run.failures.some((failure) => failure.name === name));
+  if (run.startFailure || !(startFailure || mended)) return;
+  throw new LhaError(
+    `${what(startFailure ? undefined : mended)} without the files that the config hides`,
+    'No feature was demoted. Take what it needs out of "hide" in .lha/config.json.',
+  );
 }
 
 /** Runs `some` of the checks. One that fails may need another's data, so then all are run. A flaky one is no failure. */

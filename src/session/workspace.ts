@@ -2,7 +2,7 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { imageParts } from "../agent/images.ts";
 import type { CheckEnvironment } from "../checks/play/scope.ts";
-import { readDiff } from "../gate/diff.ts";
+import { readVisibleDiff } from "../gate/diff.ts";
 import { findFlaws } from "../gate/soundness.ts";
 import { STATE_PATHS } from "../project/layout.ts";
 import type { Draft } from "../tools/session/draft.ts";
@@ -50,7 +50,8 @@ export async function prepareWorkspace(job: Job, session: Session): Promise<void
   const { checkout, repository, context } = session;
   const { trace } = context;
   const marker = markerOf(job, trace, checkout);
-  if (marker.isThere) return;
+  // The config may hide more than it did when the session began.
+  if (marker.isThere) return checkout.removeHidden();
   const carried = trace.saved(START)?.carried;
   forgetWorkspace(checkout);
   await checkout.reset(baseOf(job, trace), repository);
@@ -104,7 +105,7 @@ export async function unfinishedCode(
   let flawed: string[] = [];
   for (let tries = 0; tries < 2; tries++) {
     const { commit } = await snapshotWithout(checkout, base, flawed);
-    const diff = await readDiff(checkout.repo, base, commit);
+    const diff = await readVisibleDiff(checkout, base, commit);
     flawed = findFlaws(diff, secrets).map(({ path }) => path);
     if (flawed.length === 0) return diff.length > 0 ? { base, commit } : undefined;
   }

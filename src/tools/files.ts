@@ -37,6 +37,8 @@ const MAX_FILE_MB = 20;
 /** The real path of what a model may read: anything in the checkout or the scratch folder. */
 export function resolveForRead({ sandbox, root }: Bounds, path: string): string {
   const real = followLinks(resolve(sandbox.dir, path));
+  if (sandbox.hidesHistory && isInside(join(followLinks(root), ".git"), real))
+    throw new Error(`${path} belongs to git, whose history the user has hidden.`);
   if ([root, sandbox.scratch].some((folder) => isInside(followLinks(folder), real))) return real;
   throw outside(path, sandbox.dir);
 }

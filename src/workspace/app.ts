@@ -66,6 +66,8 @@ export class App {
   #begun = 0;
   #stay: Promise<Stay> | undefined;
   #ready = false;
+  /** Of an app on PORT: as it answered at its last start. */
+  #scheme: "http" | "https" = "http";
   #fixedPort: Lock | undefined;
   /** Aborted by `close`, which need not wait out the starts that came before it. */
   #closing = new AbortController();
@@ -87,7 +89,7 @@ export class App {
   /** The app's origin, the same across restarts. `undefined` for `app: false`. */
   get url(): string | undefined {
     if (!this.#config) return undefined;
-    return this.#config.url ? new URL(this.#config.url).origin : `http://localhost:${this.#ports.app}`;
+    return this.#config.url ? new URL(this.#config.url).origin : `${this.#scheme}://localhost:${this.#ports.app}`;
   }
 
   /** For `app: false`: init.sh has exited 0. */
@@ -203,11 +205,16 @@ export class App {
   }
 
   async #launch(signals: AbortSignal[]): Promise<StartResult> {
-    const { start, ready = "" } = this.#config || {};
+    const { start, ready = "", url: fixed } = this.#config || {};
+    this.#scheme = "http";
+    const onSecure = (): void => {
+      this.#scheme = "https";
+    };
     const options = { ...this.#surroundings(), layer: this.#layer, linger: true };
     const result = await this.#await(() => this.#sandbox.start(start ?? RUN_INIT, options), {
       name: start ? "app.start" : "init.sh",
       url: this.url && this.url + ready,
+      onSecure: fixed ? undefined : onSecure,
       ports: [Number(options.env.PORT), this.#ports.spare, this.#ports.stub, this.issuer.port],
       signals,
     });

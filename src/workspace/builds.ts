@@ -10,6 +10,7 @@ import type { CopiedFile } from "./copied.ts";
 import { areaAt, removeTree } from "./folders.ts";
 import { SavedInstall } from "./install.ts";
 import type { Sandbox } from "./sandbox.ts";
+import type { UserCheckout } from "./user-checkout.ts";
 
 /** What to build. Commits with the same `code` share a build. */
 export interface BuildRequest {
@@ -37,6 +38,7 @@ type Prepared = Omit<BuiltFiles, "sandbox">;
 interface BuildsPlace {
   folder: string;
   copied: readonly CopiedFile[];
+  user: UserCheckout;
   confinement: Confinement;
   /** How many sessions may work at once. */
   sessions: number;
@@ -75,7 +77,9 @@ export class Builds {
   /** A hash of all that goes into a build. */
   keyOf({ code, app }: Pick<BuildRequest, "code" | "app">): string {
     const copied = this.#place.copied.map(({ path, content }) => [path, hash("sha256", content as Buffer)]);
-    const parts = [FORMAT, process.version, code, app, copied, ...hashedPart(this.#place.confinement)];
+    const { filters, hasSubmodules, gaps } = this.#place.user;
+    const filled = filters.length > 0 || hasSubmodules ? [filters, gaps] : [];
+    const parts = [FORMAT, process.version, code, app, copied, ...hashedPart(this.#place.confinement), ...filled];
     return hash("sha256", JSON.stringify(parts)).slice(0, 24);
   }
 

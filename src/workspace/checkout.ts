@@ -1,15 +1,25 @@
 import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { join, relative } from "node:path";
-import { git, gitList, type ProjectRepo, type Repo, resolveCommit, tryGit } from "../platform/git.ts";
+import { dirname, join, relative } from "node:path";
+import { changedPaths, git, gitList, type ProjectRepo, type Repo, resolveCommit, tryGit } from "../platform/git.ts";
 import { cloneAt, copyCommit, type ObjectFormat, restoreGitFolder } from "./clone.ts";
 import { type CopiedFile, placeCopiedFiles } from "./copied.ts";
 import { DEPENDENCY_FOLDERS, isManifest } from "./dependencies.ts";
-import { emptyFolder, makeRealFolder, removeTree } from "./folders.ts";
+import { Filters } from "./filters.ts";
+import { emptyFolder, makeRealFolder, realPath, removeTree } from "./folders.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { commitFilesAsTheyAre, type Snapshot } from "./snapshot.ts";
+import { fillSubmodules } from "./submodules.ts";
+import { isAmong, pathOf, type UserCheckout } from "./user-checkout.ts";
 import { copyWorkingTree, type WorkingTree } from "./working-tree.ts";
 
 const FULL_HASH = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
+
+/** How a checkout's files differ from a commit's objects. */
+interface Furnishing {
+  user: UserCheckout;
+  copied: readonly CopiedFile[];
+  hidden: readonly string[];
+}
 
 /** A private clone. The model works in one of kind `work`; one of kind `gate` holds only what was committed. */
 export class Checkout {
@@ -20,13 +30,17 @@ export class Checkout {
   readonly sandbox: Sandbox;
   /** Of a gate's, after a reset: the files that say what is installed. */
   manifests: string[] = [];
+  readonly user: UserCheckout;
+  readonly filters: Filters;
+  /** What it leaves out, from the root. */
+  readonly hidden: readonly string[];
   readonly #kind: "work" | "gate";
   readonly #copied: readonly CopiedFile[];
   #format: ObjectFormat = "sha1";
   /** What `#indexState` gave right after the last reset. */
   #indexAtReset: string | undefined;
 
-  constructor(kind: "work" | "gate", sandbox: Sandbox, copied: readonly CopiedFile[]) {
+  constructor(kind: "work" | "gate", sandbox: Sandbox, { user, copied, hidden }: Furnishing) {
     const root = sandbox.area.tree;
     const prefix = sandbox.dir === root ? "" : `${relative(root, sandbox.dir)}/`;
     this.repo = { ...cloneAt(root, sandbox.settings.env), root, prefix };
@@ -34,10 +48,13 @@ export class Checkout {
     this.sandbox = sandbox;
     this.#kind = kind;
     this.#copied = copied;
+    this.user = user;
+    this.hidden = hidden;
+    this.filters = new Filters(user, this.repo, hidden);
   }
 
   /**
-   * Makes the files exactly those of `commit`, which is fetched if need be, plus the copied files.
+   * Makes the files exactly those of `commit` as the user would see them, plus the copied files and less the hidden.
    * `work` keeps ignored files. `gate` keeps only dependency folders, and only while the manifests stay the same.
    */
   async reset(commit: string | undefined, from: Repo): Promise<void> {
@@ -48,12 +65,14 @@ export class Checkout {
       rmSync(this.sandbox.area.manifests, { force: true });
     } else {
       const hash = FULL_HASH.test(commit) ? commit : await git(from, ["rev-parse", "--verify", `${commit}^{commit}`]);
-      await this.#checkOut(hash, from).catch(async (error: unknown) => {
+      const entries = await this.#checkOut(hash, from).catch(async (error: unknown) => {
         if (!(await resolveCommit(from, hash))) throw error;
         this.#wipe();
-        await this.#checkOut(hash, from);
+        return this.#checkOut(hash, from);
       });
       this.#indexAtReset = this.#indexState(hash);
+      await this.filters.fill(hash, entries);
+      await fillSubmodules(this.repo, this.user.repo, entries, () => this.removeHidden());
     }
     this.#furnish();
   }
@@ -81,13 +100,15 @@ export class Checkout {
     // Git merges into the index, so that must first hold the files as they are.
     const present = await this.snapshot(head, []);
     await this.#fetch(commit, from);
-    await git(this.repo, ["read-tree", "--reset", present.commit]);
+    const [ours, theirs] = await this.#unfiltered(present.commit, commit);
+    await git(this.repo, ["read-tree", "--reset", ours]);
     await tryGit(this.repo, ["update-index", "-q", "--ignore-submodules", "--refresh"]);
-    const picked = await tryGit(this.repo, ["cherry-pick", "--no-commit", "--mainline=1", "--end-of-options", commit]);
+    const picked = await tryGit(this.repo, ["cherry-pick", "--no-commit", "--mainline=1", "--end-of-options", theirs]);
     const unmerged = picked.exitCode === 0 ? [] : await gitList(this.repo, ["ls-files", "--unmerged", "-z"]);
     await git(this.repo, head ? ["read-tree", "--reset", head] : ["read-tree", "--empty"]);
+    this.removeHidden();
     if (picked.exitCode !== 0 && unmerged.length === 0) throw new Error(`cannot apply ${commit}: ${picked.stderr}`);
-    return [...new Set(unmerged.map((entry) => entry.slice(entry.indexOf("\t") + 1)))];
+    return [...new Set(unmerged.map(pathOf))];
   }
 
   /**
@@ -107,8 +128,16 @@ export class Checkout {
       frozen: [...frozen.map(fromRoot), ...this.#copied.map(({ path }) => path)],
       texts: new Map(Object.entries(texts).map(([path, text]) => [fromRoot(path), text])),
       program: fromRoot("init.sh"),
+      filters: this.filters,
+      hidden: this.hidden,
       indexIsBase: base !== undefined && this.#indexAtReset === this.#indexState(base),
     });
+  }
+
+  /** Never through a link. */
+  removeHidden(): void {
+    for (const path of this.hidden.map((name) => join(this.repo.dir, name)))
+      if (realPath(dirname(path)) === dirname(path)) removeTree(path);
   }
 
   /** `undefined` also if the clone is missing. */
@@ -116,21 +145,31 @@ export class Checkout {
     return existsSync(join(this.repo.dir, ".git/HEAD")) ? resolveCommit(this.repo, "HEAD") : undefined;
   }
 
-  async #checkOut(hash: string, from: Repo): Promise<void> {
+  /** The two sides of a merge, with the filtered files that `theirs` changes in a form that can be merged. */
+  async #unfiltered(ours: string, theirs: string): Promise<[ours: string, theirs: string]> {
+    const parent = this.user.drivers.size > 0 ? await resolveCommit(this.repo, `${theirs}^`) : undefined;
+    const paths = parent ? await this.filters.behindFilters(await changedPaths(this.repo, parent, theirs)) : [];
+    if (!parent || paths.length === 0) return [ours, theirs];
+    const fork = await this.filters.reveal(parent, paths);
+    return [await this.filters.reveal(ours, paths), await this.filters.reveal(theirs, paths, fork)];
+  }
+
+  /** Gives the lines of `ls-files --stage`. */
+  async #checkOut(hash: string, from: Repo): Promise<string[]> {
     this.#restore(hash);
     const reset = ["reset", "--hard", "--quiet", hash];
     if ((await tryGit(this.repo, reset)).exitCode !== 0) {
       await this.#fetch(hash, from);
       await git(this.repo, reset);
     }
-    await git(this.repo, ["clean", "-ffdq", ...(this.#kind === "gate" ? await this.#gateCleaning() : [])]);
+    const entries = await gitList(this.repo, ["ls-files", "--stage", "-z"]);
+    await git(this.repo, ["clean", "-ffdq", ...(this.#kind === "gate" ? this.#gateCleaning(entries) : [])]);
+    return entries;
   }
 
-  async #gateCleaning(): Promise<string[]> {
-    const entries = await gitList(this.repo, ["ls-files", "--stage", "-z"]);
-    const pathOf = (entry: string): string => entry.slice(entry.indexOf("\t") + 1);
+  #gateCleaning(entries: string[]): string[] {
     const found = entries.filter((entry) => isManifest(pathOf(entry)));
-    this.manifests = found.map(pathOf);
+    this.manifests = found.map(pathOf).filter((path) => !isAmong(this.hidden, path));
     // Without the mode: a run bit on init.sh is no reason to install anew.
     const manifests = found.map((entry) => entry.slice(entry.indexOf(" ") + 1)).join("\n");
     const kept = this.#keepsDependencies(manifests) ? DEPENDENCY_FOLDERS : [];
@@ -172,6 +211,7 @@ export class Checkout {
     rmSync(unsettled, { force: true });
     makeRealFolder(this.repo.dir, this.dir);
     placeCopiedFiles(this.#copied, this.repo.dir);
+    this.removeHidden();
   }
 
   #indexState(commit: string): string {

@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { z } from "zod";
 import type { Settings } from "../platform/settings.ts";
 import { parseEntry, REGISTRIES } from "./network/allow.ts";
@@ -14,6 +15,18 @@ export const networkSchema = z
   .union([z.literal(false), z.strictObject({ allow: z.array(entry).default([]) })])
   .optional();
 
+/** The config's `hide`: files and folders, from the project's. */
+export const hideSchema = z
+  .array(
+    z
+      .string()
+      .transform((path) => posix.normalize(path.trim()).replace(/\/(\*\*)?$/, ""))
+      .refine((path) => !/[*?]|^\/|^$|(^|\/)\.(\.|git|lha)?$/.test(path), {
+        error: "expected the path of a file or a folder in the repository, with no wildcard",
+      }),
+  )
+  .default([]);
+
 /** The part of the config's `limits` that bounds one command, or one instance of the app, with all that it starts. */
 export const resourceFields = {
   memory_mb: z.int().positive().optional(),
@@ -29,11 +42,13 @@ export type ResourceLimits = Partial<Record<Resource, number>>;
 export interface Confinement {
   allow?: string[];
   limits?: ResourceLimits;
+  hide?: string[];
 }
 
 export interface ConfinementConfig {
   network?: z.infer<typeof networkSchema>;
   limits: ResourceLimits;
+  hide?: string[];
 }
 
 /** What `init` writes. */
@@ -49,8 +64,10 @@ export const FIRST_SETTINGS: [path: string[], value: unknown][] = [
 ];
 
 /** It leaves out the budget, so that a change to that costs no build and no verdict. */
-export function confinementOf({ network, limits: { memory_mb, processes, disk_mb } }: ConfinementConfig): Confinement {
+export function confinementOf({ network, limits, hide = [] }: ConfinementConfig): Confinement {
+  const { memory_mb, processes, disk_mb } = limits;
   return {
+    ...(hide.length > 0 && { hide }),
     ...(network && { allow: network.allow }),
     ...((memory_mb ?? processes ?? disk_mb) && { limits: { memory_mb, processes, disk_mb } }),
   };
@@ -68,5 +85,5 @@ export function hasOwnLoopback(config: Pick<ConfinementConfig, "network">, setti
 
 /** For a hash, which stays as it was for a project that asks for nothing. */
 export function hashedPart(confinement: Confinement = {}): Confinement[] {
-  return confinement.allow || confinement.limits ? [confinement] : [];
+  return confinement.allow || confinement.limits || confinement.hide ? [confinement] : [];
 }

@@ -2,7 +2,7 @@ import { randomInt } from "node:crypto";
 import { createServer, type RequestListener, type Server } from "node:http";
 import { connect } from "node:net";
 import { codeOf } from "../platform/errors.ts";
-import { closeServer, listenOnLoopback } from "../platform/network.ts";
+import { closeServer, EITHER_LOOPBACK, listenOnLoopback } from "../platform/network.ts";
 
 // Below the range from which the system gives ports to outgoing connections and to `listen(0)`.
 const FIRST_PORT = 20_001;
@@ -63,7 +63,7 @@ export class Ports {
 
 export function isListening(host: string, port: number): Promise<boolean> {
   return new Promise((resolve) => {
-    const socket = connect({ host, port, timeout: 2000, autoSelectFamily: true });
+    const socket = connect({ host, port, timeout: 2000, ...EITHER_LOOPBACK });
     const settle = (answer: boolean) => (): void => {
       socket.destroy();
       resolve(answer);

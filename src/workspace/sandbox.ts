@@ -1,4 +1,4 @@
-import { mkdtempSync } from "node:fs";
+import { existsSync, mkdtempSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import type { Env, Settings } from "../platform/settings.ts";
 import { shellWord } from "../platform/text.ts";
@@ -42,6 +42,10 @@ export interface Bounds {
   /** Without it, the network is open. */
   network?: NetworkOptions;
   limits?: ResourceLimits;
+  /** Files and folders with the user's signing keys. */
+  keys?: string[];
+  /** Git's objects would give away the files that the checkout leaves out. */
+  hidesHistory?: boolean;
 }
 
 export interface StartOptions extends Pick<CommandOptions, "env" | "readOnly"> {
@@ -108,6 +112,10 @@ export class Sandbox {
 
   get hasFixedPaths(): boolean {
     return this.#seen !== this.area;
+  }
+
+  get hidesHistory(): boolean {
+    return this.#bounds.hidesHistory ?? false;
   }
 
   /** Another closed network, with the same list. */
@@ -244,7 +252,10 @@ export class Sandbox {
     const env = inheritedEnv(this.settings, egress !== undefined);
     const values = [...Object.values({ ...env, PATH: "" }), ...registries.copies.values()].join("\n");
     const mentioned = [...values.matchAll(/(?:^|=\s*"?|file:\/\/)(\/[^"\n]+)/gm)].flatMap(([, path]) => path ?? []);
-    const policy = policyFor(this.settings, this.#userRoot, env, mentioned, registries.secretFiles);
+    const secretFiles = [...registries.secretFiles, ...(this.#bounds.keys ?? [])];
+    const policy = policyFor(this.settings, this.#userRoot, env, mentioned, secretFiles);
+    if (this.hidesHistory && existsSync(join(this.area.tree, ".git/objects")))
+      for (const { tree } of [this.#seen, this.#original ?? []].flat()) policy.hidden.push(join(tree, ".git/objects"));
     if (egress) registries.copies.set(this.#resolvConf, `nameserver ${RESOLVER}\nsearch .\n`);
     if (egress?.logins.some(({ base }) => base.protocol === "https:")) {
       const { files, variables } = await trustSettings(egress.trusted, env, this.#seen.config);

@@ -4,6 +4,9 @@ import { join } from "node:path";
 import { git, gitList, type Repo, tryGit } from "../platform/git.ts";
 import { SNAPSHOT_EXCLUDES } from "./clone.ts";
 import { dependencyFolderOf } from "./dependencies.ts";
+import type { Filters } from "./filters.ts";
+import { changesInSubmodules } from "./submodules.ts";
+import { isAmong, type RefusedChange, submodulesIn } from "./user-checkout.ts";
 
 export interface Snapshot {
   commit: string;
@@ -11,6 +14,7 @@ export interface Snapshot {
   nested: string[];
   /** Dependency folders that no `.gitignore` covers. */
   dependencies: string[];
+  refused: RefusedChange[];
 }
 
 export interface SnapshotOptions {
@@ -23,6 +27,9 @@ export interface SnapshotOptions {
   program: string;
   /** The real index is known to hold `base`, which saves a process. */
   indexIsBase: boolean;
+  filters: Filters;
+  /** Paths that the checkout lacks on purpose. They stay as in `base`. */
+  hidden: readonly string[];
 }
 
 interface SortedPaths {
@@ -33,10 +40,12 @@ interface SortedPaths {
   samples: Map<string, string>;
 }
 
+const HIDDEN = "is hidden by the user, whose own files lie there. Delete what you have put in its place.";
+
 /** Commits the files as they are, through a spare index. `git add` would run git inside submodules, with their config. */
 export async function commitFilesAsTheyAre(
   clone: Repo,
-  { base, frozen, texts, program, indexIsBase }: SnapshotOptions,
+  { base, frozen, texts, program, indexIsBase, filters, hidden }: SnapshotOptions,
 ): Promise<Snapshot> {
   const index = join(clone.dir, ".git/index");
   const spare = `${index}-${randomUUID()}`;
@@ -49,8 +58,16 @@ export async function commitFilesAsTheyAre(
     // Git replaces an index and never edits it. A link keeps its time, by which git knows whose stat data to trust.
     if (base && existsSync(index)) linkSync(index, spare);
     if (base && !indexIsBase) await git(clone, ["read-tree", "--reset", base], { env });
-    const { changed, removed, nested, samples } = sortChanges(clone, await readStatus(clone, env), frozen);
-    await update(["--force-remove"], removed);
+    const [status, entries] = await Promise.all([
+      readStatus(clone, env),
+      gitList(clone, ["ls-files", "--stage", "-z"], { env }),
+    ]);
+    const submodules = submodulesIn(entries).flatMap(({ path }) => (isAmong(hidden, path) ? [] : path));
+    const { nested, samples, ...found } = sortChanges(clone, status, [...frozen, ...hidden, ...submodules]);
+    const settings = await filters.refuseSettings(spare, [...found.changed, ...found.removed]);
+    const isAllowed = (path: string): boolean => !settings.some((setting) => setting.path === path);
+    await update(["--force-remove"], found.removed.filter(isAllowed));
+    const [changed, unfiltered] = await filters.store(spare, base, found.changed.filter(isAllowed));
     await update(["--add", "--remove", "--replace"], changed);
     if (changed.includes(program) && lstatSync(join(clone.dir, program)).isFile())
       await update(["--chmod=+x"], [program]);
@@ -58,10 +75,14 @@ export async function commitFilesAsTheyAre(
       const id = await git(clone, ["hash-object", "-w", "--stdin"], { input });
       await git(clone, ["update-index", "--add", "--replace", "--cacheinfo", "100644", id, path], { env });
     }
-    const isSame = base && changed.length + removed.length + texts.size === 0;
+    const isSame = base && found.changed.length + found.removed.length + texts.size === 0;
     const tree = isSame ? `${base}^{tree}` : await git(clone, ["write-tree"], { env });
     const commit = await git(clone, ["commit-tree", tree, ...(base ? ["-p", base] : []), "-m", "Work in progress"]);
-    return { commit, nested, dependencies: await unignored(clone, samples) };
+    const usurped = hidden
+      .filter((path) => existsSync(join(clone.dir, path)))
+      .map((path) => ({ path, problem: HIDDEN }));
+    const refused = [...settings, ...unfiltered, ...usurped, ...(await changesInSubmodules(clone, submodules))];
+    return { commit, nested, dependencies: await unignored(clone, samples), refused };
   } finally {
     rmSync(spare, { force: true });
   }

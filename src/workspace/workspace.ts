@@ -1,4 +1,4 @@
-import { chmodSync, lstatSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, lstatSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { LhaError, messageOf } from "../platform/errors.ts";
 import { type Lock, tryLock } from "../platform/lock.ts";
@@ -10,12 +10,13 @@ import { Checkout } from "./checkout.ts";
 import { assertSandbox, findConfiner } from "./confine/confiner.ts";
 import type { Confinement } from "./confinement.ts";
 import { type CopiedFile, type CopyRule, passwordsIn, readCopiedFiles } from "./copied.ts";
-import { areaAt, makeFolders, placeName } from "./folders.ts";
+import { areaAt, makeFolders, placeName, realPath } from "./folders.ts";
 import { Egress } from "./network/egress.ts";
 import { Namespace } from "./network/namespace.ts";
 import type { NetworkOptions } from "./network/network.ts";
 import { saveRefusal } from "./network/refusals.ts";
 import { Sandbox } from "./sandbox.ts";
+import { readUserCheckout, type UserCheckout } from "./user-checkout.ts";
 
 export interface WorkspaceOptions {
   settings: Settings;
@@ -53,6 +54,7 @@ interface Place {
   folder: string;
   secrets: string[];
   copied: CopiedFile[];
+  user: UserCheckout;
   checkout(kind: "work" | "gate", path: string, seenAs?: string): Checkout;
 }
 
@@ -62,8 +64,14 @@ const warned = new WeakSet<Settings>();
 
 /** Neither resets nor deletes files, so an interrupted session finds its own. */
 export async function openWorkspace(options: WorkspaceOptions): Promise<Workspace> {
-  const { folder, checkout, copied, secrets } = await openPlace(options);
-  const { sessions = 1, confinement = {} } = options;
+  const { sessions = 1, confinement = {}, settings } = options;
+  if (confinement.hide && settings.sandbox === "off") {
+    throw new LhaError(
+      "the config hides files from the model, and with LHA_SANDBOX=off its commands can read them",
+      'Turn the sandbox on, or remove "hide" from .lha/config.json.',
+    );
+  }
+  const { folder, checkout, copied, secrets, user } = await openPlace(options);
   const at = (name: string): string => join(`slot-${options.slot}`, name);
   return {
     work: checkout("work", at("work")),
@@ -71,6 +79,7 @@ export async function openWorkspace(options: WorkspaceOptions): Promise<Workspac
     builds: new Builds({
       folder,
       copied,
+      user,
       confinement,
       sessions,
       checkoutAt: (name) => checkout("gate", name, "build"),
@@ -106,19 +115,37 @@ async function openPlace({ settings, copy, confinement = {}, notify, ...paths }:
     warned.add(settings);
     notify({ type: "warning", message: "With LHA_SANDBOX=off the network is open, whatever network.allow lists." });
   }
-  const bounds = { limits, network: allow && (await closeNetwork(allow, settings, folder)) };
+  const hidden = hiddenPaths(confinement.hide ?? [], { root, dir, notify });
+  const user = await readUserCheckout(root, settings, hidden);
+  const network = allow && (await closeNetwork(allow, settings, folder));
+  const bounds = { limits, network, keys: user.keys, hidesHistory: hidden.length > 0 };
   const proxies = Object.entries(settings.env).flatMap(([name, value]) => (/_proxy$/i.test(name) && value) || []);
   return {
     folder,
     secrets: [...new Set([...copied.flatMap((file) => file.secrets), ...proxies.flatMap(passwordsIn)])],
     copied,
+    user,
     checkout: (kind, path, seenAs) => {
       const area = areaAt(join(folder, path));
       makeFolders(area.tree, area.scratch);
       const seen = seenAs === undefined ? area : areaAt(join(folder, seenAs));
-      return new Checkout(kind, new Sandbox(settings, area, root, relative(root, dir), seen, bounds), copied);
+      const sandbox = new Sandbox(settings, area, root, relative(root, dir), seen, bounds);
+      return new Checkout(kind, sandbox, { user, copied, hidden });
     },
   };
+}
+
+/** The config's `hide`, as paths from the root. */
+function hiddenPaths(hide: string[], { root, dir, notify }: Pick<PlaceOptions, "root" | "dir" | "notify">): string[] {
+  return hide.map((name) => {
+    const path = join(dir, name);
+    if (!isInside(root, path) || isInside(path, dir))
+      throw new LhaError(`hide: ${name} is not among the project's files`, "Correct the path in .lha/config.json.");
+    if (!existsSync(path)) notify({ type: "warning", message: `hide: ${name} does not exist, so it hides nothing` });
+    // Git knows a file only by its real path, whichever link leads to it.
+    const real = realPath(path);
+    return relative(root, real && isInside(root, real) && !isInside(real, dir) ? real : path);
+  });
 }
 
 /** Throws if the machine cannot, before anything is spent. */

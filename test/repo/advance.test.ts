@@ -32,6 +32,24 @@ test("lands every kind of change, and leaves the user's other work as it was", a
   expect(existsSync(join(root, "old"))).toBe(false);
 });
 
+test("a landing whose files cannot all be written is taken back whole", async () => {
+  const before = { ".gitattributes": "z/* filter=race\n", a: "1", gone: "1", swap: "1" };
+  const { root, base, repository } = await committed(before);
+  const to = proposal(repository, { a: "2", gone: null, "new/in": "2", swap: null, "swap/in": "2", "z/last": "2" });
+  // After lha has looked for obstacles, a file appears where it needs a folder.
+  userGit(root, "config", "filter.race.smudge", "touch z; cat");
+  await expect(advance(repository, base, to)).rejects.toMatchObject({
+    exitCode: 2,
+    message: expect.stringContaining("cannot write"),
+  });
+  expect([head(root), dirty(root)]).toEqual([base, ["?? z"]]);
+  expect([existsSync(join(root, "new")), read(root, ".lha/local/landing.json")]).toEqual([false, undefined]);
+
+  rmSync(join(root, "z"));
+  userGit(root, "config", "--unset", "filter.race.smudge");
+  expect([await advance(repository, base, to), dirty(root)]).toEqual([LANDED, []]);
+});
+
 describe("refuses to overwrite", () => {
   const stageOnly = (root: string, path: string, then: () => void) => {
     writeFiles(root, { [path]: "mine" });

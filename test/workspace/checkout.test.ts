@@ -179,10 +179,11 @@ test("apply takes a first commit into an empty checkout", async () => {
   expect([await work.apply(base, user), read(work, "a.txt"), await work.head()]).toEqual([[], "a", undefined]);
 });
 
-test("lha's git runs no filter or hook that the workspace names or supplies", async () => {
+test("lha's git runs no filter or hook that the workspace supplies", async () => {
   const ran = join(scratch(), "ran");
   const trap = `[filter "x"]\nclean = "touch ${ran}; cat"\nsmudge = "touch ${ran}; cat"\n[core]\nfsmonitor = "touch ${ran}"\n`;
-  const env = { GIT_CONFIG_GLOBAL: join(scratch({ config: trap.replace(/\[core.*/s, "") }), "config") };
+  const usersOwn = '[filter "x"]\nclean = cat\nsmudge = cat\n';
+  const env = { GIT_CONFIG_GLOBAL: join(scratch({ config: usersOwn }), "config") };
   const files = { ".gitattributes": "* filter=x\n", file: "1" };
   const { work, root, user } = await workspaceOf(files, { env });
   writeFiles(join(root, "sub"), files);

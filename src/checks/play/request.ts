@@ -1,5 +1,6 @@
 import type { buildConnector, RequestInit, Response } from "undici";
 import { codeOf, messageOf } from "../../platform/errors.ts";
+import { EITHER_LOOPBACK } from "../../platform/network.ts";
 import { targetOf } from "../../workspace/network/allow.ts";
 import type { Network } from "../../workspace/network/network.ts";
 import { addressOf, isInApp } from "../address.ts";
@@ -23,7 +24,9 @@ export async function request(step: Do<"request">, scope: StepScope): Promise<Ht
   const undici = await import("undici");
   // Node's own fetch keeps a pool for every origin that it has met, and each start of the app has a new port.
   const { network } = scope.app;
-  const dispatcher = new undici.Agent({ connect: network && connectorTo(network, url, undici.buildConnector({})) });
+  // An app's certificate is its own, and no request leaves the app.
+  const direct = undici.buildConnector({ ...EITHER_LOOPBACK, rejectUnauthorized: false });
+  const dispatcher = new undici.Agent({ connect: network ? connectorTo(network, url, direct) : direct });
   const signal = AbortSignal.any([scope.signal, AbortSignal.timeout(scope.workMs)]);
   const fetch: HttpClient["fetch"] = (to, init) =>
     undici.fetch(to, { ...init, dispatcher, signal, redirect: "manual" });

@@ -8,6 +8,7 @@ import { packageVersion } from "../../platform/paths.ts";
 import { oneLine } from "../../platform/text.ts";
 import { readConfig } from "../../project/config.ts";
 import { saveFleetView } from "../../project/fleet-view.ts";
+import { signsCommits } from "../../repo/authorship.ts";
 import type { Outcome } from "../../session/job.ts";
 import { endOf } from "../../trace/read.ts";
 import type { Runtime } from "../runtime.ts";
@@ -49,7 +50,8 @@ export async function runOnFleet(runtime: Runtime, afterLandings: () => Promise<
     provider: settings.provider,
     model: settings.model,
   };
-  const run = { ...remote.place, ...asked, parallel: parallel ?? 1, version: packageVersion() };
+  const signed = (await signsCommits(repository)) || undefined;
+  const run = { ...remote.place, ...asked, parallel: parallel ?? 1, version: packageVersion(), signed };
 
   const sdk = await Sdk.open({ settings, notify, signal: stop.now });
   const wasUp = localAddress(repository.dir) !== undefined;

@@ -37,6 +37,7 @@ export async function scheduleOnSite(
   const moves: Move[] = [];
   let halt: StepResult["halt"];
   try {
+    await site.assertFit(run);
     while (chosen.length < room && moves.length < MOST_AT_ONCE && ![...busy.values()].some(worksAlone)) {
       const job = await schedule(runtime, [...busy.values()]);
       if (!job) break;

@@ -83,6 +83,7 @@ async function runSession(
   const job = { ...checkpoints.job, slot };
   try {
     if (!(await closeIfLanded(runtime, job, id))) {
+      await site.assertFit(step.run);
       // What this workspace holds of the session may be from before another worker had it.
       forgetWorkspace((await runtime.workspace(slot, readConfig(repository.dir))).work);
       const seat = isStackable({ ...job, review: job.review || step.run.review })

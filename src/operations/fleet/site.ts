@@ -7,6 +7,8 @@ import { LhaError } from "../../platform/errors.ts";
 import { maskSecrets } from "../../platform/secrets.ts";
 import type { Settings } from "../../platform/settings.ts";
 import { oneLine } from "../../platform/text.ts";
+import { assertCanSign, signsCommits } from "../../repo/authorship.ts";
+import { assertNothingEncrypted } from "../../repo/fitness.ts";
 import type { SessionOptions, WithEnv } from "../options.ts";
 import { Runtime, type RuntimeParts } from "../runtime.ts";
 
@@ -64,6 +66,19 @@ export class Site {
       ...parts,
       parent: this.#runtime,
     });
+  }
+
+  /** Before each step that could spend, since the branch and the worker's keys may have changed. */
+  async assertFit({ signed }: Run): Promise<void> {
+    const { repository } = this.#runtime;
+    await assertNothingEncrypted(repository);
+    if (signed && !(await signsCommits(repository))) {
+      throw new LhaError(
+        "the project's commits are signed, and this worker's git does not sign",
+        "Set commit.gpgsign and a key in the global git settings of every worker.",
+      );
+    }
+    await assertCanSign(repository);
   }
 
   /** Lends a workspace. An earlier attempt at the same session, which Temporal has given up on, is ended first. */

@@ -3,6 +3,7 @@ import { git, gitList, type Repo } from "../../platform/git.ts";
 import { SESSION_TRAILER } from "../../platform/git-log.ts";
 import { oneLine } from "../../platform/text.ts";
 import { isStatePath } from "../../project/layout.ts";
+import { filtersOf, isAmong } from "../../workspace/user-checkout.ts";
 import { section } from "./sections.ts";
 
 const RECENT_COMMITS = 30;
@@ -16,18 +17,29 @@ const OVERHEAD_BYTES = 100;
  * first, since a check names what is on it. The rest are those that recent sessions changed most, as the next is likeliest
  * to change them too. The user's other files are never sent unasked.
  */
-export async function filesSection(repository: Repo, base: string, maxBytes: number): Promise<string> {
+export async function filesSection(
+  repository: Repo,
+  base: string,
+  maxBytes: number,
+  hide: string[] = [],
+): Promise<string> {
   if (maxBytes <= 2 * OVERHEAD_BYTES) return "";
   const [busiest, files] = await Promise.all([busiestPaths(repository, base), listFiles(repository, base)]);
   let room = maxBytes - OVERHEAD_BYTES;
   const [page] = [...files.keys()].filter((path) => PAGE.test(path)).sort((a, b) => a.length - b.length);
-  const chosen = [...new Set([page ?? [], busiest].flat())].filter(isWorthShowing).flatMap((path) => {
+  const fitting = [...new Set([page ?? [], busiest].flat())].filter(isWorthShowing).flatMap((path) => {
     const file = files.get(path);
     const bytes = (file?.bytes ?? Number.POSITIVE_INFINITY) + Buffer.byteLength(path) + 20;
     if (!file || bytes > room) return [];
     room -= bytes;
     return { path, id: file.id };
   });
+  // What git stores of these is not what the workspace has.
+  const filtered = await filtersOf(
+    repository,
+    fitting.map(({ path }) => path),
+  );
+  const chosen = fitting.filter(({ path }) => !filtered.has(path) && !isAmong(hide, path));
   const shown = await Promise.all(
     chosen.slice(0, MOST_FILES).map(async ({ path, id }) => {
       const text = await git(repository, ["cat-file", "blob", id]);

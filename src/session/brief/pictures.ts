@@ -1,10 +1,12 @@
 import { imageProblem } from "../../agent/images.ts";
 import { LhaError } from "../../platform/errors.ts";
 import type { ProjectRepo } from "../../platform/git.ts";
+import { git } from "../../platform/git.ts";
 import { oneLine } from "../../platform/text.ts";
 import { readBlobs } from "../../repo/state.ts";
 import type { Part } from "../../trace/events.ts";
 import type { Trace } from "../../trace/trace.ts";
+import { filtersOf } from "../../workspace/user-checkout.ts";
 import { featureOf, isPlanning, type Job, type Picture } from "../job.ts";
 
 /** The reviewer's brief has room for as many screenshots besides. */
@@ -66,5 +68,16 @@ async function readCommitted(
     repository,
     names.map((name) => `${commit}:${repository.prefix}${name}`),
   );
-  return names.map((name, index) => ({ name, bytes: blobs[index] }));
+  const filtered = await filtersOf(
+    repository,
+    names.filter((_, index) => blobs[index]),
+  );
+  const unfiltered = async (name: string): Promise<Buffer> =>
+    Buffer.from(
+      await git(repository, ["cat-file", "--filters", `${commit}:./${name}`], { encoding: "latin1" }),
+      "latin1",
+    );
+  return Promise.all(
+    names.map(async (name, index) => ({ name, bytes: filtered.has(name) ? await unfiltered(name) : blobs[index] })),
+  );
 }

@@ -52,7 +52,7 @@ export async function writeReviewBrief(
     section("The task", describeWork(job, roles), 5000),
     requestsSection(job, readRecords(files)),
     section("The user's pictures", describePictures(job), 1000),
-    await culpritsSection(repository, job, 6000),
+    await culpritsSection(repository, job, after.config.hide, 6000),
     section("What lha saw before the change", "trouble" in job ? job.trouble : undefined, 1500),
     section(
       `Its check, which passed twice (with the flows, it is also in ${wholeFile})`,

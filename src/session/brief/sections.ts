@@ -54,11 +54,11 @@ export async function commitsSection(repository: Repo, base: string | undefined)
 }
 
 /** Of a repair: what people have changed since the feature last passed, newest first. */
-export async function culpritsSection(repository: Repo, job: Job, maxBytes: number): Promise<string> {
+export async function culpritsSection(repository: Repo, job: Job, hide: string[], maxBytes: number): Promise<string> {
   const hashes = featureOf(job)?.brokenBy.flatMap((line) => /^[0-9a-f]{40,64}\b/.exec(line)?.[0] ?? []) ?? [];
   if (hashes.length === 0) return "";
   const plain = [...PLAIN_DIFF, "--no-show-signature", "--unified=1", "--format=%h %s"];
-  const code = [".", ...STATE_PATHS.map((path) => `:(exclude)${path}`)];
+  const code = [".", ...[...STATE_PATHS, ...hide].map((path) => `:(exclude,literal)${path}`)];
   const { stdout } = await tryGit(repository, ["show", ...plain, ...hashes.slice(0, 3), "--", ...code]);
   return section("What the newest of those commits changed", stdout, maxBytes);
 }

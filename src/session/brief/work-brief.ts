@@ -48,7 +48,7 @@ export async function writeWorkBrief(
     section("Your task", describeTask(job), 5000),
     requestsSection(job, project.records),
     section("The user's pictures", describePictures(job), 1000),
-    await culpritsSection(repository, job, 2000),
+    await culpritsSection(repository, job, project.config.hide, 2000),
     section("What lha saw", job.trouble, 2500),
     section("The worst places", job.role === "cleanup" && (await describeWorstPlaces(repository, job.base)), 2500),
     stored
@@ -82,7 +82,7 @@ export async function writeWorkBrief(
   const excerpt = spec ? section(`Specification (${spec.file})`, excerptSpec(spec, query, room), room) : "";
   const text = task + excerpt + state;
   return clip(
-    text + (await filesSection(repository, job.base, BRIEF_BYTES - Buffer.byteLength(text))),
+    text + (await filesSection(repository, job.base, BRIEF_BYTES - Buffer.byteLength(text), project.config.hide)),
     BRIEF_BYTES,
   ).trim();
 }
@@ -129,7 +129,7 @@ function describeProgress({ records }: Project, { counts, features }: Status): s
 }
 
 function describeSetUp({ config }: Project, { flows }: Suite): string[] {
-  const { app, test, network } = config;
+  const { app, test, network, hide } = config;
   const setup = flows.get("setup");
   return [
     app === false && "There is no server: init.sh only has to exit 0, and checks use `run` steps.",
@@ -138,6 +138,7 @@ function describeSetUp({ config }: Project, { flows }: Suite): string[] {
       `lha builds once with \`${app.build ?? "true"}\`, and starts each copy with \`${app.start}\`. Only the second gets $PORT, $DATA_DIR and the addresses of services.`,
     app && Object.keys(app.env).length > 0 && `Its environment under test: ${JSON.stringify(app.env)}`,
     app !== false && app.url !== undefined && `It must answer at ${app.url}.`,
+    hide.length > 0 && `The user has hidden ${hide.join(", ")}, and with them git's history. Work without both.`,
     network &&
       `The network is closed, and only a person can allow a host. Through $HTTPS_PROXY you reach: ${network.allow.join(", ") || "nothing"}.`,
     test.length > 0 && `Test commands: ${test.join("; ")}`,
