@@ -115,7 +115,7 @@ function sessionEntry(
 }
 
 function commitEntry(commit: Commit, record: SessionRecord | undefined): MemoryEntry | undefined {
-  if (Object.values<string>(CURATING).includes(commit.subject)) return undefined;
+  if (Object.values(CURATING).some((subject) => commit.subject.includes(subject))) return undefined;
   if (record && record.outcome !== "passed" && record.outcome !== "done") return undefined;
   // What a session's commit repeats from its record is an entry already.
   const repeated = record ? [record.summary, ...record.lessons] : [];
