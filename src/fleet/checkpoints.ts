@@ -9,8 +9,9 @@ import { listFolder } from "../platform/files.ts";
 import { git, gitList, type ProjectRepo, type Repo } from "../platform/git.ts";
 import { parseVersioned } from "../platform/json.ts";
 import { readBlobs } from "../repo/state.ts";
+import { jobCheckpoint } from "../session/checkpoints.ts";
 import { type Job, jobSchema } from "../session/job.ts";
-import { traceFile } from "../trace/read.ts";
+import { readCheckpoint, readTrace, traceFile } from "../trace/read.ts";
 import type { Move, RemoteRefs } from "./refs.ts";
 
 const FORMAT = 1;
@@ -53,7 +54,9 @@ export class Checkpoints {
     const tip = (await refs.read("open", id)).get(id);
     if (!tip) return undefined;
     const [[job], stored] = await Promise.all([readJobs(repo, [tip]), unpackTrace(repo, tip, tracesDir, id)]);
-    const taken = new Checkpoints(refs, id, job as Job, tracesDir, { tip, ...stored });
+    // The trace's has any flag that a later run gave.
+    const latest = readCheckpoint(readTrace(tracesDir, id), jobCheckpoint((job as Job).branch)) ?? (job as Job);
+    const taken = new Checkpoints(refs, id, latest, tracesDir, { tip, ...stored });
     await taken.saveWith((move) => refs.push([move]));
     return taken;
   }

@@ -142,6 +142,21 @@ test("a dead worker's session goes on elsewhere with its files, and one that wak
   expect(readRecords(dir)).toMatchObject([{ outcome: "passed", steps: 3, cost_usd: expect.closeTo(3) }]);
 });
 
+test("a failed attempt and work for review leave their branches on the remote", async () => {
+  const { dir, remote } = projectWithRemote({ features: 2 });
+  play((request) =>
+    featureOf(request) === "F001"
+      ? { calls: [...build("F001"), ["give_up", { reason: "Too hard." }]] }
+      : buildAtOnce(request),
+  );
+  const { exitCode, output } = await run(dir, "--review", "--parallel", "2", "--max-sessions", "2").ended;
+  expect([exitCode, outcomesOf(dir).sort(), passesOf(dir)], output).toEqual([1, ["failed", "waiting"], [false, false]]);
+  const [attempt, review] = userGit(remote, "branch", "--list", "--format=%(refname:short)", "lha/*").split("\n");
+  expect(userGit(remote, "show", `${attempt}:items/F001`)).toBe("item F001");
+  userGit(dir, "merge", "--quiet", "--no-edit", review);
+  expect(passesOf(dir)).toEqual([false, true]);
+});
+
 test("the budget and a rate limit hold over all workers", async () => {
   const { dir } = projectWithRemote({ features: 4 });
   const [all, told] = [gate(), gate()];
