@@ -15,7 +15,7 @@ import type { Runtime } from "../runtime.ts";
 import { FleetRemote, unreachableRemote } from "./remote.ts";
 import { viewOf } from "./watch.ts";
 
-const POLL_MS = 500;
+const POLL_MS = 1000;
 const GO_ON = "Nothing is lost. To go on: lha run --fleet";
 const UNGUARDED =
   'Temporal asks for no login, and the project\'s network is open, so its commands could reach it. Set "network" in the config.';

@@ -15,6 +15,7 @@ import { HandOver } from "../seats.ts";
 import type { Host } from "./site.ts";
 
 const RETRY_MS = 1000;
+const SAVE_MS = 1000;
 
 /** Counts what the workflow says that the rest of the fleet has spent. */
 class FleetSpending extends Spending {
@@ -33,6 +34,7 @@ export class Escort {
   readonly #asking = new Set<string>();
   #spend: Spend;
   #ranCommand = false;
+  #saving: NodeJS.Timeout | undefined;
   #reporting: Promise<unknown> = Promise.resolve();
 
   /** `abort` ends the session at once. */
@@ -58,8 +60,8 @@ export class Escort {
     if (event.type === "reply") {
       this.#spend = addSpend(this.#spend, spendOf([event]));
       this.#report();
-      // At once, since the tools that it calls may take minutes. An outside agent asks no leave, so it is asked for here.
-      if (this.#asking.has(event.agent)) this.checkpoints.save().catch(this.#abortIfSuperseded);
+      // An outside agent asks no leave, so it is asked for here.
+      if (this.#asking.has(event.agent)) this.#saveSoon();
       else this.#askLeave().catch((error: unknown) => this.abort.abort(error));
     }
     this.host.options.onEvent?.(event);
@@ -67,15 +69,25 @@ export class Escort {
 
   readonly beforeRequest = async (open: SessionAtWork, agent: string): Promise<void> => {
     this.#asking.add(agent);
+    clearTimeout(this.#saving);
     if (agent === "main" && this.step.task.kind === "land") throw new HandOver("session");
     if (agent === "main" && this.#ranCommand) await this.#keepFiles(open);
     await this.#askLeave();
   };
 
-  /** Any other fault shows again before the next request. */
-  readonly #abortIfSuperseded = (error: unknown): void => {
-    if (error instanceof Superseded) this.abort.abort(error);
-  };
+  /** Makes the last checkpoint of this step. */
+  async finish(how: "save" | "close"): Promise<void> {
+    clearTimeout(this.#saving);
+    await this.checkpoints[how]();
+  }
+
+  /** A reply's tools may take minutes. If they are quick, one push has both them and the reply. */
+  #saveSoon(): void {
+    clearTimeout(this.#saving);
+    // Any other fault shows again before the next request.
+    const onFault = (error: unknown): void => void (error instanceof Superseded && this.abort.abort(error));
+    this.#saving = setTimeout(() => this.abort.signal.aborted || this.checkpoints.save().catch(onFault), SAVE_MS);
+  }
 
   /** No request is made until the last reply is safe and counted. So a worker that is cut off spends nothing more. */
   async #askLeave(): Promise<void> {

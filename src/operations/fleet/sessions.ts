@@ -92,11 +92,11 @@ async function runSession(
       runtime.report(await runJob(runtime, { job, id, seat }));
     }
     held.delete(checkpoints);
-    await checkpoints.close();
+    await escort.finish("close");
     end("ended", escort.cost);
   } catch (error) {
     held.delete(checkpoints);
-    await checkpoints.save();
+    await escort.finish("save");
     if (!(error instanceof HandOver)) result.halt ??= haltOf(error, site.host);
     end(error instanceof HandOver ? NEXT[error.to] : "ended", escort.cost);
   }

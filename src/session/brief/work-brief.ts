@@ -136,6 +136,7 @@ function describeSetUp({ config }: Project, { flows }: Suite): string[] {
     app !== false &&
       app.start !== undefined &&
       `lha builds once with \`${app.build ?? "true"}\`, and starts each copy with \`${app.start}\`. Only the second gets $PORT, $DATA_DIR and the addresses of services.`,
+    app !== false && "Your clone may lack its dependencies until `app` or `browser` first starts it.",
     app && Object.keys(app.env).length > 0 && `Its environment under test: ${JSON.stringify(app.env)}`,
     app !== false && app.url !== undefined && `It must answer at ${app.url}.`,
     hide.length > 0 && `The user has hidden ${hide.join(", ")}, and with them git's history. Work without both.`,
