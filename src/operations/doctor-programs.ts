@@ -1,7 +1,5 @@
 // What `lha doctor` tries of the other programs that a project uses: outside agents, and MCP servers.
-import { mkdtempSync, realpathSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { delimiter, dirname, join } from "node:path";
+import { delimiter } from "node:path";
 import { z } from "zod";
 import { type Agent, runAgent } from "../agent/agent.ts";
 import { Meter } from "../agent/meter.ts";
@@ -19,9 +17,9 @@ import type { Notify } from "../trace/events.ts";
 import { NO_SPEND } from "../trace/spend.ts";
 import { Trace } from "../trace/trace.ts";
 import { confinementOf } from "../workspace/confinement.ts";
-import { removeTree } from "../workspace/folders.ts";
 import { readWorkingTree } from "../workspace/working-tree.ts";
 import { borrowCheckout } from "../workspace/workspace.ts";
+import { withTrial } from "./trials/trial.ts";
 
 interface Place {
   dir: string;
@@ -53,25 +51,12 @@ export function probesOfPrograms(roles: string[], place: Place): Probe[] {
 
 /** A conversation of one step, held as a session's would be. */
 async function probeAgent(player: Player & { outside: OutsideAgent }, place: Place): Promise<string> {
-  const { notify } = place;
   // The sandbox is another folder's, and the config may name the program.
   const hidden = [place.settings.env.LHA_HIDE || [], place.dir].flat().join(delimiter);
   const settings = { ...place.settings, env: { ...place.settings.env, LHA_HIDE: hidden } };
   assertStartable(player.outside, settings);
   const config = { ...place.config, limits: { ...place.config.limits, ...LIMITS } };
-  const root = realpathSync(mkdtempSync(join(tmpdir(), "lha-doctor-")));
-  const litter = [root];
-  try {
-    const { checkout, release } = await borrowCheckout({
-      settings,
-      root,
-      dir: root,
-      copy: [],
-      confinement: confinementOf(config),
-      notify,
-    });
-    release();
-    litter.push(dirname(checkout.sandbox.area.base));
+  return withTrial(settings, confinementOf(config), async ({ root, sandbox }) => {
     const trace = new Trace(root, "doctor", { secrets: settings.secrets, listener() {} });
     const never = new AbortController().signal;
     const agent: Agent<boolean> = {
@@ -82,7 +67,7 @@ async function probeAgent(player: Player & { outside: OutsideAgent }, place: Pla
     const outcome = await runAgent(agent, {
       ...{ trace, meter: new Meter(trace, config.limits, () => NO_SPEND), stop: { soon: never, now: never } },
       ...{ models: new Models(settings, config), contextTokens: config.context_tokens },
-      host: { sandbox: checkout.sandbox, config },
+      host: { sandbox, config },
     });
     const name = nameOf(player.outside);
     if (outcome.kind === "failed")
@@ -93,9 +78,7 @@ async function probeAgent(player: Player & { outside: OutsideAgent }, place: Pla
     const model = trace.events.find((event) => event.type === "reply")?.model;
     const how = player.outside.name === "command" ? "from the sandbox" : `with ${model}, and has none of its own`;
     return `${name} called lha's tool ${how}`;
-  } finally {
-    for (const folder of litter) removeTree(folder);
-  }
+  });
 }
 
 async function probeServer(
