@@ -10,7 +10,7 @@ import { readConfig } from "../../project/config.ts";
 import { saveFleetView } from "../../project/fleet-view.ts";
 import { signsCommits } from "../../repo/authorship.ts";
 import type { Outcome } from "../../session/job.ts";
-import { endOf } from "../../trace/read.ts";
+import { endOf, readTrace } from "../../trace/read.ts";
 import type { Runtime } from "../runtime.ts";
 import { FleetRemote, unreachableRemote } from "./remote.ts";
 import { viewOf } from "./watch.ts";
@@ -163,7 +163,7 @@ class Attachment {
     }
     if (stop.now.aborted) return undefined;
     const workers = await temporal.workers();
-    if (!workers.some(({ version }) => version === run.version)) return this.#tell("phase", "Waiting for `lha worker`");
+    if (!workers.some(({ version }) => version === run.version)) return this.#tell("phase", "Waiting for a worker");
     await this.#show(workers, (await temporal.view(this.#project)).state);
     return undefined;
   }
@@ -183,7 +183,7 @@ class Attachment {
     const fresh = await remote.copyEndedTraces();
     const followed = await remote.follow();
     for (const end of fresh.flatMap((id) => endOf(runtime.tracesDir, id) ?? [])) {
-      runtime.options.onEvent?.(end);
+      for (const event of readTrace(runtime.tracesDir, end.session)) runtime.options.onEvent?.(event);
       runtime.report({ kind: end.outcome as Outcome["kind"], message: end.message, commit: end.commit });
     }
     if (!followed)
