@@ -182,6 +182,7 @@ class Attachment {
     const { remote, runtime } = this;
     const fresh = await remote.copyEndedTraces();
     const followed = await remote.follow();
+    await remote.copyReviewBranches(fresh);
     for (const end of fresh.flatMap((id) => endOf(runtime.tracesDir, id) ?? [])) {
       for (const event of readTrace(runtime.tracesDir, end.session)) runtime.options.onEvent?.(event);
       runtime.report({ kind: end.outcome as Outcome["kind"], message: end.message, commit: end.commit });

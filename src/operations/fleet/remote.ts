@@ -65,6 +65,17 @@ export class FleetRemote {
     });
   }
 
+  /** Makes a local branch of each on which these sessions left work for review, so that `git merge` takes its name. */
+  async copyReviewBranches(sessions: string[]): Promise<void> {
+    if (sessions.length === 0) return;
+    const tracking = `refs/remotes/${this.name}/`;
+    const patterns = sessions.map((id) => `${tracking}lha/review/*${id}*`);
+    const refs = await git(this.repository, ["for-each-ref", "--format=%(refname)", ...patterns]);
+    // It fails only for a branch that is there already, which is left alone.
+    for (const ref of refs.split("\n").filter(Boolean))
+      await tryGit(this.repository, ["branch", "--no-track", ref.slice(tracking.length), ref]);
+  }
+
   /** Copies the traces of sessions that have ended, where `lha trace` and the dashboard look. Gives the new ones. */
   async copyEndedTraces(): Promise<string[]> {
     const { repository } = this;
