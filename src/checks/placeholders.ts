@@ -1,3 +1,4 @@
+import { escapeRegExp } from "../platform/text.ts";
 import { StepFailure } from "./result.ts";
 
 export const PLACEHOLDER = /(\\?)\{\{\s*([A-Za-z_][\w-]*)\s*\}\}/g;
@@ -18,6 +19,6 @@ export function substitute<T>(value: T, variables: ReadonlyMap<string, string>, 
     const found = variables.get(name);
     if (found === undefined)
       throw new StepFailure(`no earlier step saved {{${name}}}. For the braces themselves, write \\\\{{`);
-    return key === "matches" || key === "pick" ? found.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") : found;
+    return key === "matches" || key === "pick" ? escapeRegExp(found) : found;
   }) as T;
 }

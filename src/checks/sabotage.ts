@@ -1,4 +1,5 @@
 // Variants of a check, or of what it meets, that a strong check on a sound app would tell from the real thing.
+import { escapeRegExp } from "../platform/text.ts";
 import type { Strength } from "../project/records.ts";
 import { methodOf } from "./describe.ts";
 import { asserts, type PlacedStep, type PlainStep } from "./suite.ts";
@@ -99,7 +100,7 @@ function typedIn(step: PlainStep): string[] {
 function vary(text: string, before: PlacedStep[], rest: PlacedStep[]): PlacedStep[] | undefined {
   const words = [...text.replace(/\{\{.*?\}\}/g, (name) => " ".repeat(name.length)).matchAll(/\p{L}{3,}/gu)];
   if (words.length === 0) return undefined;
-  const whole = new RegExp(`(?<!${LETTER})${text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")}(?!${LETTER})`, "giu");
+  const whole = new RegExp(`(?<!${LETTER})${escapeRegExp(text)}(?!${LETTER})`, "giu");
   const textsOf = (steps: PlacedStep[]): string[] => steps.flatMap(({ step }) => textsIn(step));
   const holds = (steps: PlacedStep[]): boolean => textsOf(steps).some((other) => other.search(whole) >= 0);
   if (holds(before) || !holds(rest.filter(({ step }) => "expect" in step))) return undefined;

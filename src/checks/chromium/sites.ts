@@ -1,4 +1,5 @@
 import type { Protocol } from "puppeteer-core";
+import { escapeRegExp } from "../../platform/text.ts";
 import { contentOf, type StubReply } from "../../workspace/stub.ts";
 
 export interface SiteRule extends StubReply {
@@ -84,7 +85,7 @@ function typeFor({ url }: Request, text: string): string {
 
 function matches(pattern: string, address: string): boolean {
   const parts = normalise(pattern).split("*");
-  const whole = new RegExp(`^${parts.map((part) => part.replace(/[\\^$.+?()[\]{}|]/g, "\\$&")).join(".*")}$`, "s");
+  const whole = new RegExp(`^${parts.map(escapeRegExp).join(".*")}$`, "s");
   return whole.test(address) || whole.test(address.replace(/\?.*/s, ""));
 }
 
