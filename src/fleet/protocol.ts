@@ -145,3 +145,12 @@ export function queueOf(version: string, kind: "control" | "sessions" | "shards"
 }
 
 export const NO_COST: Cost = { cost_usd: 0, unpriced_tokens: 0 };
+
+export function totalOf(costs: readonly Cost[]): Cost {
+  return costs.reduce(
+    (a, b) => ({ cost_usd: a.cost_usd + b.cost_usd, unpriced_tokens: a.unpriced_tokens + b.unpriced_tokens }),
+    NO_COST,
+  );
+}
+
+export const GO_ON = "Nothing is lost. To go on: lha run --fleet";

@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { git, type Repo, tryGit } from "../platform/git.ts";
+import { git, type Repo, STALL, tryGit } from "../platform/git.ts";
 import { withoutLogin } from "../platform/secrets.ts";
 import { oneLine } from "../platform/text.ts";
 import { pushLargeFiles } from "../repo/lfs.ts";
@@ -12,7 +12,6 @@ export interface Move {
   to?: string;
 }
 
-const STALL = ["-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60"];
 const FETCH = ["fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
 
 /** The remote has refused a push by a rule of its own, such as a protected branch. */

@@ -19,6 +19,7 @@ import {
   type Activities,
   type Clearance,
   type Cost,
+  GO_ON,
   type Halt,
   MESSAGES,
   NO_COST,
@@ -32,6 +33,7 @@ import {
   type Step,
   type StepResult,
   type Task,
+  totalOf,
 } from "./protocol.ts";
 
 const done = defineSignal<[step: string, StepResult]>(MESSAGES.done);
@@ -40,7 +42,6 @@ const pause = defineSignal<[Halt]>(MESSAGES.pause);
 const clearance = defineQuery<Clearance, [step: string, session: string]>(MESSAGES.clearance);
 const view = defineQuery<{ run: Run; state: RunState }>(MESSAGES.view);
 
-const GO_ON = "Nothing is lost. To go on: lha run --fleet";
 const TALLEST_STACK = 16;
 const KEPT_ENDINGS = 200;
 /** A worker that is silent for this long is taken for dead. */
@@ -177,10 +178,7 @@ function pauseRun(state: RunState, why: Halt): void {
 
 function clearanceOf({ sessions, settled, notBefore, pausing, halt }: RunState, step: string, id: string): Clearance {
   const others = Object.entries(sessions).flatMap(([other, { cost }]) => (other === id ? [] : cost));
-  const elsewhere = others.reduce(
-    (a, b) => ({ cost_usd: a.cost_usd + b.cost_usd, unpriced_tokens: a.unpriced_tokens + b.unpriced_tokens }),
-    settled,
-  );
+  const elsewhere = totalOf([settled, ...others]);
   return { isOwn: sessions[id]?.step === step, elsewhere, notBefore, pause: pausing ? halt : undefined };
 }
 

@@ -6,7 +6,7 @@ import { type Candidate, makeCandidate } from "../gate/candidate.ts";
 import { criteriaOf, describeRejection, imageOf } from "../gate/verdict.ts";
 import { landSpend } from "../landing/unfinished.ts";
 import { messageOf } from "../platform/errors.ts";
-import { commitTree, resolveCommit, tryGit } from "../platform/git.ts";
+import { commitTree, isAncestor, resolveCommit } from "../platform/git.ts";
 import { oneLine } from "../platform/text.ts";
 import { FILES } from "../project/layout.ts";
 import { readPlan } from "../project/plan/plan.ts";
@@ -118,7 +118,7 @@ async function jobFor(id: string, { repository, project, tip }: Branch): Promise
 /** On a start from before another feature's pass, that feature would fail, and so be excused if the work broke it. */
 async function startOf({ since: name, feature }: HandIn, { repository, project, tip }: Branch): Promise<string> {
   const since = await resolveCommit(repository, name);
-  if (!since || (await tryGit(repository, ["merge-base", "--is-ancestor", since, tip])).exitCode !== 0)
+  if (!since || !(await isAncestor(repository, since, tip)))
     throw new Error(`since: ${oneLine(name, 80)} is no commit of this branch. Give the one that the work began from.`);
   const files = await readFilesAt(repository, since);
   const passed = new Set(

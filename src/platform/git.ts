@@ -45,6 +45,9 @@ export const SAFE_CONFIG = [
   "submodule.recurse=false",
 ];
 
+/** Comes before a command that talks to a remote, and ends a transfer that has stalled for a minute. */
+export const STALL = ["-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60"];
+
 // Inside a git hook these would point every call at the hook's repository.
 const REDIRECTS = /^GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX|COMMON_DIR|OBJECT_DIRECTORY|NAMESPACE)$/;
 
@@ -113,6 +116,10 @@ export async function resolveCommit(repo: Repo, name: string): Promise<string | 
     `${name}^{commit}`,
   ]);
   return exitCode === 0 ? stdout : undefined;
+}
+
+export async function isAncestor(repo: Repo, commit: string | undefined, of: string): Promise<boolean> {
+  return (await tryGit(repo, ["merge-base", "--is-ancestor", commit ?? "", of])).exitCode === 0;
 }
 
 /** Makes an unsigned commit of `tree`, as the user if git knows one and else as lha. No branch moves. */

@@ -1,5 +1,5 @@
 import { Exit, LhaError } from "../platform/errors.ts";
-import { type GitResult, git, resolveCommit, tryGit } from "../platform/git.ts";
+import { type GitResult, git, resolveCommit, STALL, tryGit } from "../platform/git.ts";
 import { withoutLogin } from "../platform/secrets.ts";
 import type { Env } from "../platform/settings.ts";
 import { oneLine, shellWord } from "../platform/text.ts";
@@ -13,7 +13,6 @@ export interface Login {
   token: string;
 }
 
-const STALL = ["-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60"];
 /** The token travels in the environment, where no list of processes shows it. */
 const HELPER = '!f() { echo username=x-access-token; echo "password=$LHA_GIT_TOKEN"; }; f';
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { localAddress, startLocalFleet, stopLocalFleet } from "../../fleet/local.ts";
-import type { Run, RunState, Terms } from "../../fleet/protocol.ts";
+import { GO_ON, type Run, type RunState, type Terms } from "../../fleet/protocol.ts";
 import { Sdk } from "../../fleet/sdk.ts";
 import { connectConfig, Temporal, unreachable, type WorkerInfo, workflowIdOf } from "../../fleet/temporal.ts";
 import { Exit, LhaError, messageOf } from "../../platform/errors.ts";
@@ -16,7 +16,6 @@ import { FleetRemote, unreachableRemote } from "./remote.ts";
 import { viewOf } from "./watch.ts";
 
 const POLL_MS = 1000;
-const GO_ON = "Nothing is lost. To go on: lha run --fleet";
 const UNGUARDED =
   'Temporal asks for no login, and the project\'s network is open, so its commands could reach it. Set "network" in the config.';
 const FLAGS: Record<keyof Terms, string> = {

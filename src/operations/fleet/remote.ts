@@ -5,7 +5,7 @@ import { unpackTrace } from "../../fleet/checkpoints.ts";
 import type { Place } from "../../fleet/protocol.ts";
 import { RemoteRefs } from "../../fleet/refs.ts";
 import { Exit, LhaError, messageOf } from "../../platform/errors.ts";
-import { git, resolveCommit, tryGit } from "../../platform/git.ts";
+import { git, isAncestor, resolveCommit, tryGit } from "../../platform/git.ts";
 import { shellWord } from "../../platform/text.ts";
 import { FILES } from "../../project/layout.ts";
 import { advance } from "../../repo/advance.ts";
@@ -48,7 +48,7 @@ export class FleetRemote {
     const tip = await withBranch(this.repository, async (tip) => tip);
     const listed = await tryGit(this.repository, ["ls-remote", "--exit-code", "--end-of-options", this.name, branch]);
     if (listed.exitCode === 2) await this.refs.push([{ ref: branch, to: tip }]).catch(unreachableRemote);
-    if (await this.#isAncestor(tip, await this.#fetch().catch(unreachableRemote))) return;
+    if (await isAncestor(this.repository, tip, await this.#fetch().catch(unreachableRemote))) return;
     const words = `${shellWord(this.name)} ${shellWord(shortName(branch))}`;
     throw new LhaError(
       `${shortName(branch)} has commits that ${this.name} has not, so no worker would see them`,
@@ -61,7 +61,10 @@ export class FleetRemote {
     const remote = await this.#fetch();
     return withBranch(this.repository, async (tip) => {
       if (tip === remote) return true;
-      return (await this.#isAncestor(tip, remote)) && (await advance(this.repository, tip, remote)).kind === "landed";
+      return (
+        (await isAncestor(this.repository, tip, remote)) &&
+        (await advance(this.repository, tip, remote)).kind === "landed"
+      );
     });
   }
 
@@ -103,10 +106,6 @@ export class FleetRemote {
     );
     await this.refs.fetch(...specs);
     return (await resolveCommit(this.repository, `refs/remotes/${this.name}/${shortName(this.place.branch)}`)) ?? "";
-  }
-
-  async #isAncestor(commit: string | undefined, of: string): Promise<boolean> {
-    return (await tryGit(this.repository, ["merge-base", "--is-ancestor", commit ?? "", of])).exitCode === 0;
   }
 }
 

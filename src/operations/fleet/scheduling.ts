@@ -1,5 +1,5 @@
 import { commitFiles, opening, readJobs, unpackTrace } from "../../fleet/checkpoints.ts";
-import { type Cost, NO_COST, type Run, type StepResult, type Task } from "../../fleet/protocol.ts";
+import { type Cost, type Run, type StepResult, type Task, totalOf } from "../../fleet/protocol.ts";
 import type { Move } from "../../fleet/refs.ts";
 import { withScratch } from "../../repo/repository.ts";
 import { worksAlone } from "../../scheduler/next-job.ts";
@@ -61,15 +61,7 @@ export async function scheduleOnSite(
 
   const all = spending.sessions();
   const costOf = (wanted: (id: string) => boolean): Cost =>
-    all
-      .filter(({ id }) => wanted(id))
-      .reduce(
-        (sum, { spend }) => ({
-          cost_usd: sum.cost_usd + spend.cost_usd,
-          unpriced_tokens: sum.unpriced_tokens + spend.unpriced_tokens,
-        }),
-        NO_COST,
-      );
+    totalOf(all.filter(({ id }) => wanted(id)).map(({ spend }) => spend));
   const sessions = chosen.map((id) => {
     const job = busy.get(id) as Job;
     return [id, { state: "due", subject: featureOf(job)?.id ?? job.role, cost: costOf((other) => other === id) }];
