@@ -75,9 +75,10 @@ test("two workers build a plan and share its replays, beside a person who pushes
     await all;
     return buildAtOnce(request);
   });
-  const { exitCode, output } = await run(dir, "--parallel", "4").ended;
+  const { exitCode, output, stdout, stderr } = await run(dir, "--parallel", "4").ended;
   expect(exitCode, output).toBe(0);
-  expect(output).toMatch(/F013 passed after 2 steps.*\nF013 passes/);
+  expect(stderr).toContain("F013 passed after 2 steps");
+  expect(stdout).toContain("F013 passes");
   expect([passesOf(dir).every(Boolean), outcomesOf(dir)]).toEqual([true, Array(5).fill("passed")]);
   expect(userGit(dir, "rev-list", "HEAD")).toBe(userGit(remote, "rev-list", "--no-merges", "main"));
   expect(userGit(dir, "rev-list", "HEAD")).toContain(theirs);

@@ -56,7 +56,8 @@ export function start(cwd: string, args: string[], env: Record<string, string | 
   });
   return {
     pid: Number(child.pid),
-    ended: child.then(({ exitCode }) => ({ exitCode, output })),
+    /** `output` joins two pipes, so only the lines of one of them are in a known order. */
+    ended: child.then(({ exitCode, stdout, stderr }) => ({ exitCode, output, stdout, stderr })),
     output: () => output,
     signal: (signal: NodeJS.Signals) => child.kill(signal),
     says: (text: string) => until(() => output.includes(text) || (child.exitCode !== null && fail(output)), text),
