@@ -1,20 +1,19 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 import pLimit from "p-limit";
-import { codeOf, LhaError } from "../platform/errors.ts";
-import { type Lock, tryLock } from "../platform/lock.ts";
+import { codeOf } from "../platform/errors.ts";
 import type { Env } from "../platform/settings.ts";
 import { clipStart } from "../platform/text.ts";
+import { AppAddress } from "./address.ts";
 import { Clock } from "./clock/clock.ts";
 import { emptyFolder, makeFolders, removeTree } from "./folders.ts";
 import { Mailbox } from "./mailbox.ts";
-import { targetOf, withoutBrackets } from "./network/allow.ts";
+import { targetOf } from "./network/allow.ts";
 import type { Network, Stay } from "./network/network.ts";
 import { Issuer } from "./oidc/issuer.ts";
-import { isListening, Ports } from "./ports.ts";
+import { Ports } from "./ports.ts";
 import type { SandboxProcess } from "./process.ts";
 import { awaitReady, type ReadyOptions } from "./readiness.ts";
 import { type RunResult, type Sandbox, type StartOptions, withNotes } from "./sandbox.ts";
@@ -59,6 +58,7 @@ export class App {
   readonly #config: AppConfig;
   readonly #mode: AppMode;
   readonly #ports = new Ports();
+  readonly #address: AppAddress | undefined;
   readonly #folder: string;
   readonly #folders: { data: string; tmp: string };
   readonly #layer: string | undefined;
@@ -66,9 +66,6 @@ export class App {
   #begun = 0;
   #stay: Promise<Stay> | undefined;
   #ready = false;
-  /** Of an app on PORT: as it answered at its last start. */
-  #scheme: "http" | "https" = "http";
-  #fixedPort: Lock | undefined;
   /** Aborted by `close`, which need not wait out the starts that came before it. */
   #closing = new AbortController();
   readonly #enqueue = pLimit(1);
@@ -80,6 +77,7 @@ export class App {
     this.#sandbox = sandbox;
     this.#config = config;
     this.#mode = mode;
+    if (config) this.#address = new AppAddress(config.url, this.#ports, this.network, sandbox.settings.dirs.work);
     this.#folder = join(sandbox.area.apps, `${process.pid}-${randomBytes(3).toString("hex")}`);
     this.#folders = { data: join(this.#folder, "data"), tmp: join(this.#folder, "tmp") };
     this.#layer = mode === "layered" ? join(this.#folder, "layer") : undefined;
@@ -88,8 +86,7 @@ export class App {
 
   /** The app's origin, the same across restarts. `undefined` for `app: false`. */
   get url(): string | undefined {
-    if (!this.#config) return undefined;
-    return this.#config.url ? new URL(this.#config.url).origin : `${this.#scheme}://localhost:${this.#ports.app}`;
+    return this.#address?.origin;
   }
 
   /** For `app: false`: init.sh has exited 0. */
@@ -104,7 +101,7 @@ export class App {
       signal?.throwIfAborted();
       await this.#stop(keepData ? GRACE_MS : 0);
       await this.#reserve();
-      if (!(await this.#claimAddress())) {
+      if (this.#address && !(await this.#address.claim())) {
         return { ok: false, reason: `a process that left the app's process group still listens on ${this.url}` };
       }
       removeAbandoned(this.#sandbox.area.apps);
@@ -205,16 +202,12 @@ export class App {
   }
 
   async #launch(signals: AbortSignal[]): Promise<StartResult> {
-    const { start, ready = "", url: fixed } = this.#config || {};
-    this.#scheme = "http";
-    const onSecure = (): void => {
-      this.#scheme = "https";
-    };
+    const { start, ready = "" } = this.#config || {};
     const options = { ...this.#surroundings(), layer: this.#layer, linger: true };
     const result = await this.#await(() => this.#sandbox.start(start ?? RUN_INIT, options), {
       name: start ? "app.start" : "init.sh",
       url: this.url && this.url + ready,
-      onSecure: fixed ? undefined : onSecure,
+      onSecure: this.#address?.onSecure,
       ports: [Number(options.env.PORT), this.#ports.spare, this.#ports.stub, this.issuer.port],
       signals,
     });
@@ -246,36 +239,8 @@ export class App {
     const wasRunning = this.running;
     this.#ready = false;
     await this.#init?.stop(graceMs);
-    // Without a sandbox, nothing tells when the last of the killed processes has closed its socket.
-    for (let tries = 0; wasRunning && tries < 100 && (await this.#answers()); tries++) await sleep(20);
-    this.#fixedPort?.release();
-    this.#fixedPort = undefined;
-  }
-
-  /** Whatever answers before init.sh has run is not this app, and must never be checked in its place. */
-  async #claimAddress(): Promise<boolean> {
-    const fixed = this.#config ? this.#config.url : undefined;
-    if (!fixed || this.network?.hasOwnLoopback) return !(await this.#answers());
-    // Another lha's app may be installing, and not listen yet.
-    const lock = await tryLock(join(this.#sandbox.settings.dirs.work, `port-${new URL(fixed).port}`));
-    if ("release" in lock) {
-      if (!(await this.#answers())) {
-        this.#fixedPort = lock;
-        return true;
-      }
-      lock.release();
-    }
-    throw new LhaError(
-      `something already answers on ${this.url} (app.url)${"owner" in lock ? `: the app of lha, process ${lock.owner.pid}` : ""}`,
-      "Stop it, or let init.sh use $PORT and remove app.url from .lha/config.json.",
-    );
-  }
-
-  async #answers(): Promise<boolean> {
-    if (!this.url) return false;
-    const target = targetOf(new URL(this.url));
-    if (!this.network) return isListening(withoutBrackets(target.host), target.port);
-    return Boolean((await this.network.connect(target).catch(() => undefined))?.destroy());
+    if (wasRunning) await this.#address?.untilSilent();
+    this.#address?.release();
   }
 
   async #reserve(): Promise<void> {

@@ -1,28 +1,22 @@
-import { existsSync, mkdtempSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { mkdtempSync } from "node:fs";
+import { join, relative } from "node:path";
 import type { Env, Settings } from "../platform/settings.ts";
 import { shellWord } from "../platform/text.ts";
 import { after } from "../platform/time.ts";
-import { type Confiner, findConfiner, layerFolders } from "./confine/confiner.ts";
-import { folderEnv, inheritedEnv, type Registries, readRegistries, writeRegistries } from "./confine/environment.ts";
-import { type Access, type Policy, policyFor } from "./confine/policy.ts";
-import type { ResourceLimits } from "./confinement.ts";
+import { findConfiner, layerFolders } from "./confine/confiner.ts";
+import { folderEnv, writeRegistries } from "./confine/environment.ts";
+import { accessFor, type Bounds, BUILT, type FolderOptions, type Mounts, type Setup, setUp } from "./confine/setup.ts";
 import { type Area, areaAt, copyTree, makeFolders, removeTree } from "./folders.ts";
 import { DiskGauge } from "./limits/disk.ts";
 import { findCgroups, ulimits } from "./limits/kernel.ts";
 import { watch } from "./limits/watch.ts";
-import { RESOLVER } from "./network/namespace.ts";
-import { Network, type NetworkOptions, type Stay } from "./network/network.ts";
-import { trustSettings } from "./network/trust.ts";
+import { Network, type Stay } from "./network/network.ts";
 import { SandboxProcess } from "./process.ts";
 
-export interface CommandOptions {
+export interface CommandOptions extends Pick<StartOptions, "env" | "readOnly"> {
   timeoutMs: number;
   /** An abort kills the command, and `run` then throws the signal's reason. */
   signal?: AbortSignal;
-  env?: Env;
-  /** The checkout cannot be written; `scratch` and /tmp still can. */
-  readOnly?: boolean;
 }
 
 export interface RunResult {
@@ -37,40 +31,13 @@ export interface RunResult {
   refused?: string;
 }
 
-/** What a project's config adds to the sandbox. */
-export interface Bounds {
-  /** Without it, the network is open. */
-  network?: NetworkOptions;
-  limits?: ResourceLimits;
-  /** Files and folders with the user's signing keys. */
-  keys?: string[];
-  /** Git's objects would give away the files that the checkout leaves out. */
-  hidesHistory?: boolean;
-}
-
-export interface StartOptions extends Pick<CommandOptions, "env" | "readOnly"> {
-  /** An app's folders, which take the place of the checkout's own /tmp and `scratch`. */
-  folders?: { data: string; tmp: string };
-  /** More folders of lha's that the command may read. */
-  readable?: string[];
+export interface StartOptions extends FolderOptions {
+  env?: Env;
   /** Keeps background processes alive after the command has exited. */
   linger?: boolean;
-  /** A folder that takes whatever the command writes to the checkout, if `canLayer`. One command at a time may use it. */
-  layer?: string;
   /** Takes the place of the sandbox's own. */
   network?: Network;
 }
-
-/** What is the same for every command of a sandbox. */
-interface Setup {
-  confiner?: Confiner;
-  policy: Policy;
-  registries: Registries;
-  env: Env;
-}
-
-/** The folders that a build fills. */
-const BUILT = ["tree", "home", "cache"] as const;
 
 /** By work folder, since it depends on the file system too. */
 const layersWork = new Map<string, Promise<boolean>>();
@@ -87,10 +54,7 @@ export class Sandbox {
   readonly network: Network | undefined;
   readonly #bounds: Bounds;
   readonly #userRoot: string;
-  /** The folders as commands see them. */
-  readonly #seen: Area;
-  /** Of a copy: the checkout, to which the paths that its build wrote down still lead. */
-  #original: Area | undefined;
+  readonly #mounts: Mounts;
   #setup: Promise<Setup> | undefined;
   /** Of the folders that its commands share. */
   #disk: DiskGauge | undefined;
@@ -107,11 +71,11 @@ export class Sandbox {
     this.#bounds = bounds;
     this.network = this.newNetwork();
     this.#userRoot = userRoot;
-    this.#seen = seenAs !== area && findConfiner(settings)?.mounts ? seenAs : area;
+    this.#mounts = { real: area, seen: seenAs !== area && findConfiner(settings)?.mounts ? seenAs : area };
   }
 
   get hasFixedPaths(): boolean {
-    return this.#seen !== this.area;
+    return this.#mounts.seen !== this.area;
   }
 
   get hidesHistory(): boolean {
@@ -136,8 +100,8 @@ export class Sandbox {
     makeFolders(area.base, ...BUILT.map((name) => this.area[name]));
     for (const name of BUILT) await copyTree(this.area[name], area[name]);
     const prefix = relative(this.area.tree, this.dir);
-    const copy = new Sandbox(this.settings, area, this.#userRoot, prefix, this.#seen, this.#bounds);
-    if (!copy.hasFixedPaths) copy.#original = this.area;
+    const copy = new Sandbox(this.settings, area, this.#userRoot, prefix, this.#mounts.seen, this.#bounds);
+    if (!copy.hasFixedPaths) copy.#mounts.original = this.area;
     return copy;
   }
 
@@ -148,10 +112,7 @@ export class Sandbox {
   }
 
   /** Runs `command` with bash. Its background jobs end with it. */
-  async run(
-    command: string,
-    options: CommandOptions & Pick<StartOptions, "folders" | "layer" | "readable" | "network">,
-  ): Promise<RunResult> {
+  async run(command: string, options: CommandOptions & Omit<StartOptions, "linger">): Promise<RunResult> {
     const { signal, timeoutMs } = options;
     signal?.throwIfAborted();
     const begun = performance.now();
@@ -177,7 +138,7 @@ export class Sandbox {
 
   /** Starts `command` with bash. The caller must stop the process. */
   async start(command: string, options: StartOptions): Promise<SandboxProcess> {
-    this.#setup ??= this.#prepare();
+    this.#setup ??= setUp(this.settings, this.#mounts, this.#userRoot, this.#bounds);
     const setup = await this.#setup;
     const { limits } = this.#bounds;
     const cgroup = (limits && (await findCgroups(this.settings.env))?.(limits)) ?? [];
@@ -193,15 +154,12 @@ export class Sandbox {
   #spawn(
     command: string,
     options: StartOptions,
-    { confiner, policy, registries, env: inherited }: Setup,
+    setup: Setup,
     { cgroup, stay }: { cgroup: string[]; stay: Stay | undefined },
   ): SandboxProcess {
     const { limits } = this.#bounds;
-    const access = {
-      ...this.#accessFor(options, registries),
-      ports: stay?.ports,
-      resolvConf: stay && this.#resolvConf,
-    };
+    const { confiner, policy, registries, env: inherited, resolvConf } = setup;
+    const access = { ...accessFor(this.#mounts, setup, options), ports: stay?.ports, resolvConf: stay && resolvConf };
     const real = (path: string): string => access.origins?.get(path) ?? path;
     const layers = [...(access.layers?.values() ?? [])];
     makeFolders(access.tmp, ...[...access.writable, ...access.readable].map(real), ...layers.flatMap(layerFolders));
@@ -214,13 +172,13 @@ export class Sandbox {
     const confine = confiner ? [confiner.program, ...confiner.args(policy, access)] : [];
     const env = {
       ...inherited,
-      ...folderEnv(this.#seen, hasNamespaces ? "/tmp" : access.tmp, options.readOnly ?? false),
+      ...folderEnv(this.#mounts.seen, hasNamespaces ? "/tmp" : access.tmp, options.readOnly ?? false),
     };
     const child = new SandboxProcess({
       wrapper: [...cgroup, ...(stay?.wrapper ?? []), ...(hasNamespaces ? confine : [])],
       inner: hasNamespaces ? [] : confine,
       command: ulimits(limits ?? {}, hasNamespaces) + exports(options.env ?? {}) + command,
-      dir: join(this.#seen.tree, relative(this.area.tree, this.dir)),
+      dir: join(this.#mounts.seen.tree, relative(this.area.tree, this.dir)),
       env: { ...env, ...stay?.variables(env) },
       linger: options.linger ?? false,
       async onGone() {
@@ -240,49 +198,6 @@ export class Sandbox {
     this.#disk ??= new DiskGauge(written, limit);
     this.#disk.note();
     return this.#disk;
-  }
-
-  get #resolvConf(): string {
-    return join(this.#seen.config, "resolv.conf");
-  }
-
-  async #prepare(): Promise<Setup> {
-    const egress = this.#bounds.network?.egress;
-    const registries = readRegistries(this.settings, this.#seen, egress !== undefined);
-    const env = inheritedEnv(this.settings, egress !== undefined);
-    const values = [...Object.values({ ...env, PATH: "" }), ...registries.copies.values()].join("\n");
-    const mentioned = [...values.matchAll(/(?:^|=\s*"?|file:\/\/)(\/[^"\n]+)/gm)].flatMap(([, path]) => path ?? []);
-    const secretFiles = [...registries.secretFiles, ...(this.#bounds.keys ?? [])];
-    const policy = policyFor(this.settings, this.#userRoot, env, mentioned, secretFiles);
-    if (this.hidesHistory && existsSync(join(this.area.tree, ".git/objects")))
-      for (const { tree } of [this.#seen, this.#original ?? []].flat()) policy.hidden.push(join(tree, ".git/objects"));
-    if (egress) registries.copies.set(this.#resolvConf, `nameserver ${RESOLVER}\nsearch .\n`);
-    if (egress?.logins.some(({ base }) => base.protocol === "https:")) {
-      const { files, variables } = await trustSettings(egress.trusted, env, this.#seen.config);
-      for (const [path, text] of files) registries.copies.set(path, text);
-      Object.assign(env, variables);
-    }
-    return { confiner: findConfiner(this.settings), policy, registries, env: { ...env, ...registries.env } };
-  }
-
-  #accessFor({ folders, readOnly, layer, readable = [] }: StartOptions, { copies }: Registries): Access {
-    const [seen, real] = [this.#seen, this.area];
-    const settings = [...copies.keys()].map(dirname);
-    const own = BUILT.map((name) => seen[name]);
-    const git = join(seen.tree, ".git");
-    return {
-      writable: [folders?.data ?? real.scratch, ...(readOnly ? [] : own)],
-      readable: [
-        git,
-        ...settings,
-        ...readable,
-        ...(readOnly ? own : []),
-        ...BUILT.flatMap((name) => this.#original?.[name] ?? []),
-      ],
-      tmp: folders?.tmp ?? real.tmp,
-      origins: new Map([[git, join(real.tree, ".git")], ...BUILT.map((name) => [seen[name], real[name]] as const)]),
-      layers: new Map(layer ? BUILT.map((name) => [seen[name], join(layer, name)]) : []),
-    };
   }
 
   async #tryLayer(): Promise<boolean> {
