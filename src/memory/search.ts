@@ -151,15 +151,18 @@ function rank(candidates: UnrankedHit[], terms: string[], keywords: Keywords, { 
     // A message such as "Start" or "Fix typo" is somewhat near to everything, so only its words count.
     const nearness = hit.kind === "commit" && keywords.termsOf(hit.text).length < 3 ? undefined : measured;
     const { score, coverage } = keywords.match(terms, hit.text);
-    const relevant =
-      nearness === undefined
-        ? coverage >= Math.min(ENOUGH_WORDS + 2 * margin, ALL_WORDS)
-        : coverage >= ALL_WORDS || nearness + COVERAGE_WORTH * Math.min(coverage, 1) >= margin;
-    if (!relevant) return [];
+    if (!isRelevant(nearness, coverage, margin)) return [];
     const byMeaning = nearness === undefined ? 0 : nearness + (isAdvice(hit) ? ADVICE_WORTH : 0);
     return { hit, cluster, text: hit.text, score: byMeaning + BM25_WORTH * score ** 2 };
   });
   scored.sort((a, b) => b.score - a.score);
   const distinct = scored.filter(({ cluster }, at) => scored.findIndex((other) => other.cluster === cluster) === at);
   return groupDuplicates(distinct).flatMap((group) => (group.find(({ hit }) => !hit.foreign) ?? group[0])?.hit ?? []);
+}
+
+/** With a margin, words alone are not enough: errors of one kind share most of theirs, whatever the cause. */
+function isRelevant(nearness: number | undefined, coverage: number, margin: number): boolean {
+  if (nearness === undefined) return coverage >= Math.min(ENOUGH_WORDS + 2 * margin, ALL_WORDS);
+  if (coverage >= ALL_WORDS && (margin === 0 || nearness >= 0)) return true;
+  return nearness + COVERAGE_WORTH * Math.min(coverage, 1) >= margin;
 }

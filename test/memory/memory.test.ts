@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
+import { MilvusClient } from "@zilliz/milvus2-sdk-node";
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { forgetting } from "../../src/memory/curated.ts";
 import { advice } from "../../src/memory/entries.ts";
 import { memoryWarning } from "../../src/memory/health.ts";
@@ -87,6 +88,14 @@ describe("with the default model", () => {
 });
 
 describe("catching up", () => {
+  test("no search has more than the ten vectors that Zilliz Cloud takes", async () => {
+    const search = vi.spyOn(MilvusClient.prototype, "search");
+    onTestFinished(() => search.mockRestore());
+    const lessons = Array.from({ length: 25 }, (_, at) => `Module m${at} keeps its own state`);
+    await open(project("shop", { ...hosted("many"), ...recordFiles({ lessons }) }), settings).memory.sync();
+    expect(Math.max(...search.mock.calls.map(([request]) => Object(request).data.length))).toBe(10);
+  });
+
   test("embeds only what is new, also in a shallow clone under another name", async () => {
     const dir = project("shop", { ...hosted("clone"), ...recordFiles({ lessons: [CENTS] }) });
     commitAll(dir, "Start");
