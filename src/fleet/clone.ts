@@ -3,7 +3,7 @@ import { join } from "node:path";
 import pLimit from "p-limit";
 import { LhaError } from "../platform/errors.ts";
 import { git, resolveCommit, tryGit } from "../platform/git.ts";
-import { tryLock } from "../platform/lock.ts";
+import { type Lock, tryLock } from "../platform/lock.ts";
 import { isInside } from "../platform/paths.ts";
 import type { Settings } from "../platform/settings.ts";
 import { shortName } from "../repo/branch.ts";
@@ -16,23 +16,26 @@ import { workflowIdOf } from "./temporal.ts";
 /** A worker's own clone of a project. It holds nothing that the remote does not, and may be deleted while no worker runs. */
 export class Clone {
   readonly refs: RemoteRefs;
+  /** On its folder. */
+  readonly lock: Lock;
   readonly #place: Place;
   readonly #root: string;
   readonly #inTurn = pLimit(1);
 
-  private constructor(root: string, place: Place, { env }: Settings) {
+  private constructor(root: string, lock: Lock, place: Place, { env }: Settings) {
+    this.lock = lock;
     this.#root = root;
     this.#place = place;
     this.refs = new RemoteRefs({ dir: root, env }, "origin", place);
   }
 
-  /** Takes a folder that no other worker on this machine has, for as long as the process lives. */
+  /** Takes a folder that no other worker on this machine has. */
   static async open(place: Place, settings: Settings): Promise<Clone> {
     for (let number = 0; ; number++) {
       const folder = join(settings.dirs.data, "fleet", `${workflowIdOf(place)}-${number}`);
       const lock = await tryLock(join(folder, "lock"));
       if ("owner" in lock) continue;
-      const clone = new Clone(join(folder, "clone"), place, settings);
+      const clone = new Clone(join(folder, "clone"), lock, place, settings);
       await clone.#prepare().catch((error: unknown) => {
         lock.release();
         throw error;
@@ -73,6 +76,8 @@ export class Clone {
     await git(repo, ["config", "--", "remote.origin.url", url]);
     await git(repo, ["config", "remote.origin.fetch", "+refs/heads/lha/*:refs/remotes/origin/lha/*"]);
     await this.#pull();
+    // Checkpoints leave loose objects by the thousand, and only now is nothing else at work here.
+    await tryGit(repo, ["-c", "gc.auto=2000", "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet"]);
     if (existsSync(join(this.#root, prefix))) return;
     throw new LhaError(`the remote's branch has no folder ${prefix}`, "Push the project first.");
   }

@@ -49,9 +49,11 @@ export function identityOf({ name, version }: WorkerInfo): string {
 }
 
 export function unreachable({ connectionOptions }: ClientConnectConfig, error: unknown): LhaError {
+  // The SDK's own message is the same for a wrong key, a wrong certificate and a closed port.
+  const reason = messageOf(Object(error).cause ?? error);
   return new LhaError(
-    `Temporal does not answer at ${connectionOptions.address}: ${oneLine(messageOf(error), 300)}`,
-    "Check TEMPORAL_ADDRESS, TEMPORAL_API_KEY and the TLS settings. A run that is under way is not affected.",
+    `Temporal cannot be used at ${connectionOptions.address}: ${oneLine(reason, 300)}`,
+    "Check TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and the TLS settings. A run that is under way is not affected.",
     Exit.serviceUnavailable,
   );
 }

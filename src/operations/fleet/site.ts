@@ -99,6 +99,7 @@ export class Site {
 
   async close(): Promise<void> {
     await Promise.allSettled([this.#runtime.browser.close(), this.#runtime.memory.close()]);
+    this.clone.lock.release();
   }
 }
 

@@ -13,6 +13,7 @@ import { withAbort } from "../../platform/tasks.ts";
 import { outsideSession } from "../../trace/notices.ts";
 import { assertSandbox } from "../../workspace/confine/confiner.ts";
 import type { SessionOptions, WithEnv } from "../options.ts";
+import { OpenSites } from "./open-sites.ts";
 import { scheduleOnSite } from "./scheduling.ts";
 import { runSessionsOnSite } from "./sessions.ts";
 import { replayShardOnSite } from "./shards.ts";
@@ -79,31 +80,28 @@ async function takeWork(
     temporal,
     stop,
   };
-  const sites = new Map<string, Promise<Site>>();
-  const siteOf = (run: Run): Promise<Site> => {
-    const id = workflowIdOf(run);
-    const site = sites.get(id) ?? Site.open(host, run);
-    sites.set(id, site);
-    site.catch(() => sites.delete(id));
-    return site;
-  };
-  const within = <T>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> =>
+  const sites = new OpenSites<Site>();
+  const onSite = <T>(
+    run: Run,
+    signal: AbortSignal,
+    work: (site: Site, signal: AbortSignal) => Promise<T>,
+  ): Promise<T> =>
     withAbort(stop.now, (own) => {
       signal.addEventListener("abort", () => own.abort(new Error("Temporal has given this step to another worker")));
-      return work(own.signal);
+      const open = (): Promise<Site> => Site.open(host, run);
+      return sites.use(workflowIdOf(run), open, (site) => work(site, own.signal));
     });
   const work: Work = {
     perform: (step, signal) =>
-      within(signal, async (own) => perform(await siteOf(step.run), step, own)).catch((error: unknown) => {
+      onSite(step.run, signal, (site, own) => perform(site, step, own)).catch((error: unknown) => {
         return { sessions: {}, halt: haltOf(error, host) };
       }),
-    replayShard: (shard, signal) =>
-      within(signal, async (own) => replayShardOnSite(await siteOf(shard.run), shard, own)),
+    replayShard: (shard, signal) => onSite(shard.run, signal, (site, own) => replayShardOnSite(site, shard, own)),
   };
   try {
     await serve(sdk, config, { name: host.name, version: packageVersion(), slots }, work, context);
   } finally {
-    await Promise.allSettled([temporal.close(), ...[...sites.values()].map(async (site) => (await site).close())]);
+    await Promise.allSettled([temporal.close(), sites.close()]);
   }
 }
 
