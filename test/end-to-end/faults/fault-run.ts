@@ -89,7 +89,7 @@ export async function faultRun({ seed, features, kills, faultRate, memory, log }
     seen.push(...kill.orphans);
     done.kills++;
     if (kill.inInit) done.killsInInit++;
-    if (kill.after === "phase Landing") done.killsInLanding++;
+    if (kill.inLanding) done.killsInLanding++;
     if (kill.powerCut) done.powerCuts++;
     if (random() < 0.1 && tearLastLine(dir)) done.tornLines++;
     if (random() < 0.1) {

@@ -9,6 +9,7 @@ export interface Kill {
   /** The last event before it. */
   after: string;
   inInit: boolean;
+  inLanding: boolean;
   /** All that lha had started was killed with it, git included. */
   powerCut: boolean;
   orphans: Process[];
@@ -32,20 +33,27 @@ export class Killer {
     this.#random = random;
   }
 
-  /** With `needsProgress`, events count only from the next landing. Gives nothing if lha ended by itself. */
+  /** With `needsProgress`, events count only from the end of the next replay. Gives nothing if lha ended by itself. */
   async strike(child: ReturnType<typeof lha>, needsProgress: boolean): Promise<Kill | undefined> {
     const [aim, share, powerCut] = [this.#random(), this.#random(), this.#random() < 0.25];
     // An init has few events, and would be over after a kill or two.
     const reach = this.#inInit ? 8 : 20;
     let countdown = Math.max(0, Math.floor(needsProgress ? aim * 30 - 15 : aim * reach - 2));
     let counting = !needsProgress;
+    let inLanding = false;
     let last = { label: "start", at: performance.now() };
     let timer: NodeJS.Timeout | undefined;
     let kill: Kill | undefined;
 
     const fire = () => {
       if (!child.kill("SIGSTOP")) return;
-      kill = { after: last.label, inInit: this.#inInit, powerCut, orphans: descendantsOf(child.pid as number) };
+      kill = {
+        after: last.label,
+        inInit: this.#inInit,
+        inLanding,
+        powerCut,
+        orphans: descendantsOf(child.pid as number),
+      };
       child.kill("SIGKILL");
       if (powerCut) for (const { pid } of kill.orphans) killIfRunning(pid);
     };
@@ -59,7 +67,9 @@ export class Killer {
       this.#pauses.set(last.label, performance.now() - last.at);
       last = { label: `${event.type} ${event.name ?? ""}`.trim(), at: performance.now() };
       if (event.type === "session_started") this.#inInit = event.kind === "init";
-      counting ||= last.label === "phase Landing" || (this.#inInit && event.type === "gate_finished");
+      inLanding = last.label === "phase Landing" || (inLanding && event.type !== "session_finished");
+      counting ||=
+        last.label === "gate_rule What passed still passes" || (this.#inInit && event.type === "gate_finished");
       count();
     });
     const { signal } = await child;
