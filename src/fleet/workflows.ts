@@ -44,6 +44,8 @@ const view = defineQuery<{ run: Run; state: RunState }>(MESSAGES.view);
 
 const TALLEST_STACK = 16;
 const KEPT_ENDINGS = 200;
+/** A worker has 10 s to replay a history. A busy one can miss that again and again at Temporal's suggested 4,000 events. */
+const LONGEST_HISTORY = 1000;
 /** A worker that is silent for this long is taken for dead. */
 const TIMES = { heartbeatTimeout: "15s", startToCloseTimeout: "30 days" } as const;
 
@@ -72,7 +74,8 @@ export async function project(run: Run, state: RunState = firstState(run)): Prom
   for (;;) {
     await condition(() => changed);
     changed = false;
-    if (workflowInfo().continueAsNewSuggested) return continueAsNew<typeof project>(run, state);
+    const { continueAsNewSuggested, historyLength } = workflowInfo();
+    if (continueAsNewSuggested || historyLength > LONGEST_HISTORY) return continueAsNew<typeof project>(run, state);
     await Promise.all(nextSteps(run, state).map(start));
     if (!changed && !state.scheduling && sessionsIn(state, "working", "landing").length === 0) return state;
   }
