@@ -1,5 +1,5 @@
-import { type Node, visit } from "jsonc-parser";
-import { assertKnownFormat, faultAt, type JsonSource, parseJsonTree } from "../../platform/json.ts";
+import { getNodeValue, type Node, visit } from "jsonc-parser";
+import { assertKnownFormatIn, faultAt, type JsonSource, parseJsonTree } from "../../platform/json.ts";
 import { type Field, fieldsOf, findEntries, type PlanEntry, saysDone, textOf } from "./find.ts";
 import { copyOf, endOf, type Member, membersOf, type Piece, pieceOf, print, styleOf } from "./json-text.ts";
 import { DEFAULT_CATEGORY, type Feature, idsAfter, MAX_FEATURES, type PlanFault, tooManyFeatures } from "./rules.ts";
@@ -52,7 +52,7 @@ export function convertPlan(source: JsonSource, used: () => readonly string[]): 
 
 function readEntries(root: Node, source: JsonSource): ParsedEntry[] {
   const format = membersOf(root).find(([key]) => key === "format")?.[1].value;
-  assertKnownFormat(source, { format }, PLAN_FORMAT);
+  assertKnownFormatIn(source, { format }, PLAN_FORMAT);
   const entries = findEntries(root);
   if (entries.length > MAX_FEATURES) throw tooManyFeatures(source.name, entries.length);
   const isEmpty = root.type === "array" || /"(features|userStories)"\s*:\s*\[\s*\]/.test(source.text);
@@ -139,6 +139,10 @@ function readEntry(entry: PlanEntry, source: JsonSource): ParsedEntry {
   const name = key && !/^\d+$/.test(key) ? key : "";
   const description: string = origins.description?.value ?? name;
   if (!description.trim()) throw faultAt(source, node.offset, 'a feature must be an object with a "description"');
+  const extra = (wanted: string) => {
+    const value = membersOf(node).find(([name, value]) => name === wanted && value !== origins.description)?.[1];
+    return value && getNodeValue(value);
+  };
   const feature = {
     id: textOf(origins.id, text) ?? (origins.description ? name : ""),
     category: textOf(origins.category, text) ?? group ?? DEFAULT_CATEGORY,
@@ -146,14 +150,15 @@ function readEntry(entry: PlanEntry, source: JsonSource): ParsedEntry {
     steps: origins.steps ? stepsOf(origins.steps, text) : [],
     passes: origins.passes !== undefined && saysDone(origins.passes),
     depends_on: origins.depends_on ? dependenciesOf(origins.depends_on, text) : [],
-    title: membersOf(node).find(([name, value]) => name === "title" && value !== origins.description)?.[1].value,
+    title: extra("title"),
+    images: extra("images"),
   };
   return { ...entry, feature, origins };
 }
 
 /** The feature in lha's form. A value that its new field does not say in full stays beside it. */
 function writeEntry({ node, feature, origins }: ParsedEntry, text: string): Member[] {
-  const { title: _, depends_on, ...always } = feature;
+  const { title: _title, images: _images, depends_on, ...always } = feature;
   const own = Object.entries(origins.depends_on ? { ...always, depends_on } : always);
   const members: Member[] = own.map(([key, value]) => [key, pieceOf(value)]);
   const carried = new Set(

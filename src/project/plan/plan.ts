@@ -99,6 +99,6 @@ function toFeature(stored: StoredFeature): Feature {
   const { id, category, description, steps, passes, depends_on = [], title, images } = stored;
   const feature: Feature = { id, category: category || DEFAULT_CATEGORY, description, steps, passes, depends_on };
   if (typeof title === "string" && title !== description) feature.title = title;
-  if (isTexts(images)) feature.images = images;
+  if (images && isTexts([images].flat())) feature.images = [images].flat();
   return feature;
 }

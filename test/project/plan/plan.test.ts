@@ -22,6 +22,14 @@ describe("the file on disk", () => {
     }
   });
 
+  test("keeps a feature's pictures, also with a comment in the file or with no list around them", () => {
+    const entry = feature("F001");
+    for (const text of [`// Mine\n${lines({ ...entry, images: ["a.png"] })}`, lines({ ...entry, images: "a.png" })]) {
+      const plan = read(text);
+      expect([plan, read(plan.text)].map(({ features }) => features[0].images)).toEqual([["a.png"], ["a.png"]]);
+    }
+  });
+
   test("may be Ralph's prd.json, until there is a feature_list.json", () => {
     const prd = formatJson({ userStories: [{ id: "US-001", title: "Sign in", passes: true }] });
     const dir = scratch({ "prd.json": prd, "src/a": "" });
