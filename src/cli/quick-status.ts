@@ -4,7 +4,7 @@ import { readStatusWith } from "../operations/status.ts";
 import { cachedFacts, type FactsReader } from "../operations/status-cache.ts";
 import type { ExitCode } from "../platform/errors.ts";
 import { isFresh } from "../project/fleet-view.ts";
-import { printStatus } from "./commands/status.ts";
+import { printStatus } from "./print-status.ts";
 
 /**
  * `lha status` without commander, and from the cache without zod. For other arguments than the usual ones, and after

@@ -18,6 +18,13 @@ type Schema = z.core.$ZodType;
 const MAX_DEPTH = 200;
 const MAX_ITEMS = 100_000;
 
+/** Where zod speaks of its own types. */
+const PLAIN_WORDS: Record<string, string> = {
+  "expected record": "expected object",
+  "expected int": "expected a whole number",
+  "expected string to have >=1 characters": "expected some text",
+};
+
 /** Parses JSON as people write it, comments and trailing commas included, and holds it to `schema`. */
 export function parseJsonAs<T>(source: JsonSource, schema: z.ZodType<T>): T {
   return conform(source, parseJson(source), schema);
@@ -26,7 +33,7 @@ export function parseJsonAs<T>(source: JsonSource, schema: z.ZodType<T>): T {
 /** As `parseJsonAs`, for a file with a `format` version. */
 export function parseVersioned<T>(source: JsonSource, schema: z.ZodType<T>, newest: number): T {
   const value = parseJson(source);
-  assertKnownFormat(source, value, newest);
+  assertKnownFormatIn(source, value, newest);
   return conform(source, value, schema);
 }
 
@@ -64,14 +71,23 @@ export function faultAt(source: JsonSource, offset: number, cause: string): LhaE
 }
 
 /** Refuses a file that a later release wrote, before its fields can be misread. */
-export function assertKnownFormat(file: JsonSource | string, value: unknown, newest: number): void {
-  const format = typeof value === "object" && value !== null && "format" in value ? value.format : undefined;
-  if (typeof format !== "number" || format <= newest) return;
-  const subject = typeof file === "string" ? file : `${placeOf(file, offsetOf(file, ["format"]))}: the file`;
+export function assertKnownFormat(name: string, value: unknown, newest: number): void {
+  if (!isNewer(value, newest)) return;
   throw new LhaError(
-    `${subject} has format ${format}, from a newer lha; this one reads up to format ${newest}`,
+    `${name} has format ${value.format}, from a newer lha; this one reads up to format ${newest}`,
     "Nothing was changed. Upgrade lha.",
   );
+}
+
+/** The same with the line, which takes the parser that `lha status` does without. */
+export function assertKnownFormatIn(source: JsonSource, value: unknown, newest: number): void {
+  if (isNewer(value, newest))
+    assertKnownFormat(`${placeOf(source, offsetOf(source, ["format"]))}: the file`, value, newest);
+}
+
+function isNewer(value: unknown, newest: number): value is { format: number } {
+  const { format } = Object(value);
+  return typeof format === "number" && format > newest;
 }
 
 export function assertMerged(source: JsonSource): void {
@@ -142,9 +158,13 @@ function explainMismatch(
     const advice = adviseOnKey(key, issue.path, schema);
     return { path: [...issue.path, key], cause: `${field}unknown key "${oneLine(key, 60)}". ${advice}` };
   }
+  if (issue.code === "invalid_key") return { path: issue.path, cause: field + expectation(mostTelling(issue.issues)) };
   const found = issue.path.reduce<unknown>((parent, key) => Object(parent)[key], value);
-  const cause = found === undefined ? "is missing" : `${expectation(issue)}, but found ${sample(found)}`;
-  return { path: issue.path, cause: `${field}${cause}` };
+  if (found === undefined)
+    return { path: issue.path, cause: `${field}is missing${issue.code === "custom" ? `, and ${issue.message}` : ""}` };
+  const keys = fieldsAt(issue.path, schema).map(([name]) => name);
+  const advice = keys.length > 0 && sample(found) !== "an object" ? `. The object's keys are: ${keys.join(", ")}` : "";
+  return { path: issue.path, cause: `${field}${expectation(issue)}, but found ${sample(found)}${advice}` };
 }
 
 /** A misspelt key explains a missing one. In a union, the option that the value got furthest into was meant. */
@@ -157,8 +177,8 @@ function mostTelling(issues: readonly Issue[]): Issue {
 
 function expectation(issue: Issue): string {
   const message = issue.message.replace(/^(Invalid \w+|Too \w+): |, received .*$/g, "");
-  if (issue.code !== "invalid_union" || issue.errors.length === 0)
-    return message.replace(/^Invalid/, "expected a valid");
+  if (issue.code !== "invalid_union" || issue.errors.length === 0 || message.startsWith("expected"))
+    return PLAIN_WORDS[message] ?? message.replace(/^Invalid/, "expected a valid");
   const options = issue.errors.map((errors) => expectation(mostTelling(errors)).replace(/^expected /, ""));
   return `expected ${options.join(" or ")}`;
 }
@@ -169,13 +189,19 @@ function sample(value: unknown): string {
 }
 
 function adviseOnKey(key: string, path: readonly PropertyKey[], root: Schema): string {
-  const here = path.reduce<Schema[]>((schemas, step) => schemas.flatMap((at) => childrenOf(at, step)), [root]);
-  const known = here.flatMap(shapesOf).flatMap((shape) => Object.entries(shape));
+  const known = fieldsAt(path, root);
+  const owner = known.find(([, field]) => shapesOf(field).some((shape) => Object.hasOwn(shape, key)));
   const names = known.map(([name]) => name);
   const [nearest] = names.toSorted((a, b) => distance(key, a) - distance(key, b));
-  if (nearest && distance(key, nearest) <= Math.max(2, key.length / 3)) return `Did you mean "${nearest}"?`;
-  const owner = known.find(([, field]) => shapesOf(field).some((shape) => Object.hasOwn(shape, key)));
-  return owner ? `It belongs inside "${owner[0]}".` : `The keys here are: ${names.join(", ")}`;
+  if (owner) return `It belongs inside "${owner[0]}".`;
+  const isNear = nearest && distance(key, nearest) <= Math.max(2, key.length / 3);
+  return isNear ? `Did you mean "${nearest}"?` : `The keys here are: ${names.join(", ")}`;
+}
+
+/** Those that an object at `path` may have. */
+function fieldsAt(path: JsonPath, root: Schema): [string, Schema][] {
+  const here = path.reduce<Schema[]>((schemas, step) => schemas.flatMap((at) => childrenOf(at, step)), [root]);
+  return here.flatMap(shapesOf).flatMap((shape) => Object.entries(shape));
 }
 
 /** The schemas that `schema` stands for, without its defaults, transforms and unions. */

@@ -12,7 +12,7 @@ export const agentSchema = z.union([z.string().trim().min(1), z.literal(false)],
 const serverSchema = z.strictObject({
   command: z.string().trim().min(1),
   args: z.array(z.string()).default([]),
-  env: z.record(z.string().regex(/^[a-z_]\w*$/i), z.string()).default({}),
+  env: z.record(z.string().regex(/^[a-z_]\w*$/i, "expected a name of letters, digits and _"), z.string()).default({}),
   /** Those that get its tools. */
   roles: z.array(z.string()).min(1),
   /** By default, all that it has. */

@@ -57,8 +57,8 @@ const app = z
     start_seconds: amount.default(300),
   })
   .refine(({ build, start }) => build === undefined || start !== undefined, {
-    path: ["build"],
-    error: "it needs app.start too",
+    path: ["start"],
+    error: "app.build needs it",
   });
 
 /** The cosine similarity below which a model's nearest entries count as unrelated. It differs between models. */

@@ -32,6 +32,12 @@ test.each([
   ['{"limits": {"attempts": 0}}', "limits.attempts: expected number to be >0, but found 0"],
   ['{"prices": {"m": {"input": 1}}}', "prices.m.output: is missing"],
   ['{"reviewer": "never"}', 'reviewer: expected one of "always"|"exceptions", but found "never"'],
+  ['{"memory_mb": 512}', 'unknown key "memory_mb". It belongs inside "limits".'],
+  ['{"network": ["a.test"]}', "but found an array. The object's keys are: allow"],
+  ['{"mcp": {"my docs": {"command": "x", "roles": ["coder"]}}}', "mcp.my docs: expected a name of up to 20 letters"],
+  ['{"agent": ["codex"]}', 'agent: expected "claude-code", "codex", a command or false, but found an array'],
+  ['{"limits": {"disk_mb": 1.5}}', "limits.disk_mb: expected a whole number, but found 1.5"],
+  ['{"app": {"build": "make"}}', "app.start: is missing, and app.build needs it"],
   ['{"format": 2, "new": 1}', ".lha/config.json:1:2: the file has format 2, from a newer lha"],
   ["[]", ".lha/config.json:1:1: expected object, but found an array"],
 ])("explains %j", (text, message) => {
