@@ -86,6 +86,7 @@ function explain(issue: z.core.$ZodIssue, fields: string[]): string {
     const known = path ? "" : `; its fields are ${fields.join(", ")}`;
     return `${path || "it"} has no field "${issue.keys[0]}"${known}`;
   }
+  if (issue.code === "invalid_key") return `"${path}" is not a valid name`;
   if (path && issue.input === undefined) return `"${path}" is missing`;
   if (issue.code === "invalid_type" && /(target|within|has)$/.test(path)) {
     return `"${path}" must be an object, such as {"role": "button", "name": "Send"} or {"text": "Hello"}`;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { NOT_A_TIME, timeOf } from "../platform/time.ts";
+import { NOT_A_TIME, timeOf, timeZoneOf } from "../platform/time.ts";
 import { OPERATORS, toPattern, type ValueComparison } from "./compare.ts";
 import { isTarget, target } from "./target.ts";
 
@@ -17,6 +17,7 @@ const distance = point.partial().meta({ id: "distance" });
 const address = z
   .string()
   .regex(/^(https?:\/\/|\*|\{\{)/, 'must be a whole address, such as "https://pay.example.test/*"');
+const headerValue = z.string().refine((value) => /^[\t -~\xa0-\xff]*$/.test(value), "must be one line of Latin-1");
 const pattern = z.string().refine(isPattern, "is not a valid regular expression");
 
 const CENTURY_MS = 100 * 365 * 86_400_000;
@@ -144,8 +145,8 @@ export const ACTIONS = [
     /** Delays every answer, so that a check can see a page while it loads. */
     latency_ms: z.int().min(0).max(10_000).optional(),
     touch: z.boolean().optional(),
-    timezone: text.refine(suitsIntl("timeZone"), 'must be a time zone, such as "Asia/Tokyo"').optional(),
-    locale: text.refine(suitsIntl("locale"), 'must be a language tag, such as "de-DE"').optional(),
+    timezone: text.refine(isTimeZone, 'must be a time zone, such as "Asia/Tokyo"').optional(),
+    locale: text.refine(isLocale, 'must be a language tag, such as "de-DE"').optional(),
     /** `false` refuses the permission. */
     location: z
       .union(
@@ -182,7 +183,7 @@ export const ACTIONS = [
   action("stub", {
     ...stubbed,
     status: status.optional(),
-    headers: z.record(z.string().regex(/^[\w-]+$/), z.string()).optional(),
+    headers: z.record(z.string().regex(/^[\w-]+$/), headerValue).optional(),
     body: json.optional(),
     chunks: z.array(json).optional(),
     delay_ms: milliseconds.optional(),
@@ -257,19 +258,22 @@ function isFile({ name, content, fixture, bytes }: GivenFile): boolean {
   return fixture ? content === undefined : Boolean(name) && (content ?? bytes) !== undefined;
 }
 
-function suitsIntl(option: "timeZone" | "locale"): (value: string) => boolean {
-  return (value) => {
-    try {
-      return Boolean(option === "locale" ? new Intl.Locale(value) : new Intl.DateTimeFormat("en", { timeZone: value }));
-    } catch {
-      return false;
-    }
-  };
+/** Newer versions of Node also take an offset, which the browser does not. */
+function isTimeZone(name: string): boolean {
+  return /^[a-z]/i.test(name) && succeeds(() => timeZoneOf(name));
+}
+
+function isLocale(tag: string): boolean {
+  return succeeds(() => new Intl.Locale(tag));
 }
 
 function isPattern(source: string): boolean {
+  return succeeds(() => toPattern(source));
+}
+
+function succeeds(make: () => unknown): boolean {
   try {
-    return Boolean(toPattern(source));
+    return Boolean(make());
   } catch {
     return false;
   }

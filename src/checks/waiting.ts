@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { stepClockMs } from "../platform/time.ts";
 import { StepFailure } from "./result.ts";
 
 export interface WaitOptions {
@@ -22,9 +23,9 @@ export async function eventually<T>(
   attempt: () => Promise<T>,
   { timeoutMs, signal, assertSound, overdue }: WaitOptions,
 ): Promise<T> {
-  const start = performance.now();
+  const start = stepClockMs();
   for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 1.5, LONGEST_PAUSE_MS)) {
-    const waited = performance.now() - start;
+    const waited = stepClockMs() - start;
     const last = waited >= timeoutMs;
     try {
       return await attempt();
@@ -39,14 +40,14 @@ export async function eventually<T>(
 
 /** Fails as soon as `attempt` does, within `ms`. */
 export async function throughout(ms: number, attempt: () => Promise<void>, options: WaitOptions): Promise<void> {
-  const start = performance.now();
-  while (performance.now() - start < ms) {
+  const start = stepClockMs();
+  while (stepClockMs() - start < ms) {
     await sleep(HOLD_PAUSE_MS, undefined, { signal: options.signal });
     options.assertSound();
     await attempt().catch((error) => {
       if (error instanceof PageNotReady) return eventually(attempt, options);
       if (!(error instanceof StepFailure)) throw error;
-      throw new StepFailure(`it held for only ${Math.round(performance.now() - start)} ms: ${error.message}`);
+      throw new StepFailure(`it held for only ${Math.round(stepClockMs() - start)} ms: ${error.message}`);
     });
   }
 }
@@ -58,7 +59,13 @@ export class PageNotReady extends StepFailure {}
 export function within<T>(ms: number, work: Promise<T>, signal?: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
     const abort = (): void => end(() => reject(signal?.reason));
-    const timer = setTimeout(() => end(() => reject(new TimedOut(`no answer in ${ms} ms`))), ms);
+    const deadline = stepClockMs() + ms;
+    const expire = (): void => {
+      const left = deadline - stepClockMs();
+      if (left > 0) timer = setTimeout(expire, left);
+      else end(() => reject(new TimedOut(`no answer in ${ms} ms`)));
+    };
+    let timer = setTimeout(expire, ms);
     const end = (settle: () => void): void => {
       clearTimeout(timer);
       signal?.removeEventListener("abort", abort);
@@ -83,9 +90,9 @@ export class Condition {
 
   /** Whether `test` came true within `ms`. It is also tried now and then, as it may depend on the time. */
   async until(test: () => boolean, ms: number): Promise<boolean> {
-    const deadline = performance.now() + ms;
+    const deadline = stepClockMs() + ms;
     while (!test()) {
-      if (performance.now() >= deadline) return false;
+      if (stepClockMs() >= deadline) return false;
       await within(LONGEST_PAUSE_MS, new Promise<void>((wake) => this.#waiting.push(wake))).catch(() => {});
     }
     return true;

@@ -152,4 +152,6 @@ test("a time with no zone is UTC, and a day that does not exist is refused", () 
     undefined,
     undefined,
   ]);
+  for (const time of ["2030-01-31 09:00:00Z", "2030-01-31T14:30:00+0530", "2030-01-31 04:00:00.000-05"])
+    expect(timeOf(time), time).toBe(Date.UTC(2030, 0, 31, 9));
 });

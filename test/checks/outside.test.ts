@@ -148,7 +148,7 @@ describe.concurrent("a stub for other sites", () => {
 
   test("fills a pop-up, which has its user's time zone from its first line", async () => {
     const steps = [
-      { do: "emulate", timezone: "Asia/Tokyo" },
+      { do: "emulate", timezone: "asia/tokyo" },
       { do: "stub", url: PAY, body: "<script>document.title = new Date(0).getHours()</script>" },
       visit(`<a href="${PAY}" target="_blank">Pay</a>`),
       { do: "click", target: { text: "Pay" } },

@@ -1,5 +1,6 @@
 import type { CDPSession } from "puppeteer-core";
 import { messageOf } from "../../platform/errors.ts";
+import { timeZoneOf } from "../../platform/time.ts";
 import type { Do } from "../schema.ts";
 
 type Given = Omit<Do<"emulate">, "do" | "as" | "timeout_ms" | "note">;
@@ -29,7 +30,8 @@ export async function applyEmulation(session: CDPSession, emulation: Emulation):
     }),
     applyNetwork(session, emulation),
     touch !== undefined && session.send("Emulation.setTouchEmulationEnabled", { enabled: touch, maxTouchPoints: 5 }),
-    timezone && session.send("Emulation.setTimezoneOverride", { timezoneId: timezone }).catch(unlessInherited),
+    timezone &&
+      session.send("Emulation.setTimezoneOverride", { timezoneId: timeZoneOf(timezone) }).catch(unlessInherited),
     locale && session.send("Emulation.setLocaleOverride", { locale }).catch(unlessInherited),
     // An empty agent leaves the browser's own.
     locale && session.send("Emulation.setUserAgentOverride", { userAgent: "", acceptLanguage: locale }),

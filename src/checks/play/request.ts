@@ -7,6 +7,7 @@ import { addressOf, isInApp } from "../address.ts";
 import { methodOf } from "../describe.ts";
 import { StepFailure } from "../result.ts";
 import type { Do } from "../schema.ts";
+import { TimedOut, within } from "../waiting.ts";
 import { cookiesIn, type HttpResponse, type StepScope } from "./scope.ts";
 
 const MAX_REDIRECTS = 10;
@@ -27,17 +28,18 @@ export async function request(step: Do<"request">, scope: StepScope): Promise<Ht
   // An app's certificate is its own, and no request leaves the app.
   const direct = undici.buildConnector({ ...EITHER_LOOPBACK, rejectUnauthorized: false });
   const dispatcher = new undici.Agent({ connect: network ? connectorTo(network, url, direct) : direct });
-  const signal = AbortSignal.any([scope.signal, AbortSignal.timeout(scope.workMs)]);
   const fetch: HttpClient["fetch"] = (to, init) =>
-    undici.fetch(to, { ...init, dispatcher, signal, redirect: "manual" });
-  try {
-    const response = await send(step, url, { scope, fetch }, MAX_REDIRECTS);
+    undici.fetch(to, { ...init, dispatcher, signal: scope.signal, redirect: "manual" });
+  const answer = send(step, url, { scope, fetch }, MAX_REDIRECTS).then(async (response) => {
     return { status: response.status, headers: Object.fromEntries(response.headers), body: await readBody(response) };
+  });
+  try {
+    return await within(scope.workMs, answer, scope.signal);
   } catch (error) {
     scope.signal.throwIfAborted();
     const cause = (error as Error).cause ?? error;
     throw new StepFailure(
-      signal.aborted ? `no answer in ${scope.workMs} ms` : `no answer: ${codeOf(cause) ?? messageOf(cause)}`,
+      error instanceof TimedOut ? error.message : `no answer: ${codeOf(cause) ?? messageOf(cause)}`,
     );
   } finally {
     await dispatcher.destroy();

@@ -1,4 +1,5 @@
 // Checks and flows as the files of a Playwright suite.
+import { timeZoneOf } from "../../platform/time.ts";
 import { describeStep } from "../describe.ts";
 import { needsPage } from "../play/player.ts";
 import type { Check, Do, Step } from "../schema.ts";
@@ -206,7 +207,11 @@ function contextOptions(steps: Step[]): object | false | undefined {
   for (const [index, step] of steps.entries()) {
     if ("expect" in step && step.expect === "clipboard") options.permissions = ["clipboard-read", "clipboard-write"];
     if (!("do" in step) || step.do !== "emulate") continue;
-    const given = Object.entries({ hasTouch: step.touch, timezoneId: step.timezone, locale: step.locale });
+    const given = Object.entries({
+      hasTouch: step.touch,
+      timezoneId: step.timezone && timeZoneOf(step.timezone),
+      locale: step.locale,
+    });
     for (const [name, value] of given.filter(([, value]) => value !== undefined)) {
       // A touch screen that comes late changes little, unlike a time zone, which a check changes to see the difference.
       const isLate = firstOnPage >= 0 && index > firstOnPage && name !== "hasTouch";
