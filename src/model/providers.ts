@@ -1,4 +1,4 @@
-import { type Access, type Provider, VARIABLES } from "../platform/access.ts";
+import { type Access, areHeaders, type Provider, VARIABLES } from "../platform/access.ts";
 import { LhaError } from "../platform/errors.ts";
 import { type Env, isOn } from "../platform/settings.ts";
 import type { Adapter, Connection, Extra } from "./adapter.ts";
@@ -89,6 +89,8 @@ function assertKey(provider: Provider, { variables, addressFromFile, keyWithheld
   const name = keys.find((key) => variables[key]);
   if (garbled || /[\r\n]/.test(variables[name ?? ""] ?? ""))
     throw new LhaError(`${garbled ?? name} holds a character that no key has`, "Copy it again.");
+  const headers = companions.find((name) => name.endsWith("_HEADERS") && !areHeaders(variables[name]));
+  if (headers) throw new LhaError(`${headers} has a line that is no header`, 'Write each line as "Name: value".');
   if (name === "AWS_SECRET_ACCESS_KEY" && !variables.AWS_ACCESS_KEY_ID)
     throw new LhaError(`${name} is set, but AWS_ACCESS_KEY_ID is not`, "Set both, or neither.");
   const otherwise = PROVIDER_TABLE[provider].withoutKey?.(variables);

@@ -18,6 +18,7 @@ import type { Notify } from "../trace/events.ts";
 import { probesOfPrograms } from "./doctor-programs.ts";
 import { examineBounds } from "./trials/bounds.ts";
 import { trySandbox } from "./trials/sandbox.ts";
+import { unknownRolesWarning } from "./unknown-roles.ts";
 
 export interface Finding {
   name: string;
@@ -50,6 +51,8 @@ export async function examine(dir: string, settings: Settings, notify: Notify): 
   if (works("sandbox"))
     findings.push(...(await examineBounds(tryFindProject(dir) ? config : undefined, settings, works("browser"))));
   if (tryFindProject(dir)) findings.push(...(await examineProject(dir, settings)));
+  const detail = unknownRolesWarning(dir);
+  if (detail) findings.push({ name: "roles", state: "warning", detail, fix: "Correct the name, or remove the entry." });
   return maskSecrets(findings, settings.secrets);
 }
 

@@ -18,16 +18,18 @@ import { eventsOf, listTraces } from "../trace/read.ts";
 import { findInterrupted, hasBegunInit } from "./interrupted.ts";
 import { assertPriced } from "./open-session.ts";
 import type { InitOptions, RunOptions, SessionsResult, WithEnv } from "./options.ts";
-import { gatherPictures, type PictureFile, stashPictures } from "./pictures.ts";
+import { type PictureFile, stashPictures } from "./pictures.ts";
+import { gatherPictures } from "./request-pictures.ts";
 import { runJob } from "./run-job.ts";
 import { type Runtime, withRuntime } from "./runtime.ts";
 import { warnOfUncommitted } from "./schedule.ts";
 import { runUnattended } from "./unattended.ts";
+import { unknownRolesWarning } from "./unknown-roles.ts";
 
 interface UserRequest {
   text: string;
   pictures: PictureFile[];
-  /** Of the linked pictures that cannot be used. */
+  /** Of pictures that are left out, or may be misread. */
   warnings: string[];
 }
 
@@ -64,10 +66,16 @@ export async function withProject(
   // On a fleet, the keys are the workers'.
   const needs = { dir: project.dir, role: options.fleet ? undefined : role };
   return runUnattended(options, needs, async (runtime) => {
+    warnOfUnknownRoles(runtime);
     const pulls = await preparePulls(runtime);
     await pulls?.syncPulls(runtime);
     return { ...(await work(runtime)), outcomes: runtime.outcomes };
   });
+}
+
+function warnOfUnknownRoles({ repository, notify }: Runtime): void {
+  const message = unknownRolesWarning(repository.dir);
+  if (message) notify({ type: "warning", message });
 }
 
 async function preparePulls(runtime: Runtime): Promise<typeof import("./pull-requests.ts") | undefined> {
@@ -113,6 +121,7 @@ async function initThen(
   try {
     return await runUnattended(options, { dir, role: "initializer", create: true }, async (runtime) => {
       const { outcomes, settings, browser } = runtime;
+      warnOfUnknownRoles(runtime);
       await preparePulls(runtime);
       if (settings.browser) await browser.ready();
       if (work && !runtime.options.fleet) assertPriced(runtime, dir, "coder");

@@ -50,6 +50,8 @@ export const VARIABLES: Record<Provider, Names> = {
   "openai-compatible": OPENAI,
 };
 
+const HEADER = /^([\w!#$%&'*+.^`|~-]+)\s*:\s*(.*)$/;
+
 /** The variables that name where a cloud's SDK finds its login. Their usual places are in the home folder. */
 export const LOGIN_PATHS = [
   "AWS_CONFIG_FILE",
@@ -98,7 +100,16 @@ export function credentialsIn(provider: Provider, variables: Variables): string[
 }
 
 /** Lines of `Name: value`, as the vendors' SDKs read them. */
-export function parseHeaders(text = ""): Record<string, string> {
-  const lines = [...text.matchAll(/^([^:\n]+):(.*)$/gm)];
-  return Object.fromEntries(lines.map(([, name = "", value = ""]) => [name.trim(), value.trim()]));
+export function parseHeaders(text?: string): Record<string, string> {
+  const headers = headerLines(text).map((line) => HEADER.exec(line)?.slice(1));
+  return Object.fromEntries(headers.filter((header) => header !== undefined));
+}
+
+export function areHeaders(text?: string): boolean {
+  return headerLines(text).every((line) => HEADER.test(line));
+}
+
+/** A `.env` file or a shell's quotes may leave a line feed as its two characters. */
+function headerLines(text = ""): string[] {
+  return text.split(/[\r\n]|\\n(?=[\w-]+:)/).flatMap((line) => line.trim() || []);
 }

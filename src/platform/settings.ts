@@ -86,7 +86,7 @@ export function readSettings(env: Env, projectDir: string): Settings {
       repository: pick("GITHUB_REPOSITORY"),
     },
     notifyUrl: pick("LHA_NOTIFY_URL"),
-    protectedPaths: (pick("LHA_PROTECT")?.split(":") ?? []).map((path) => path.replace(/^\.?\/|\/+$/g, "")),
+    protectedPaths: protectedPaths(pick("LHA_PROTECT")),
     dirs: userDirs(env),
     env: Object.fromEntries(Object.entries(env).filter(([name]) => !OWN_KEYS.test(name))),
     secrets: [...new Set(secrets)],
@@ -121,6 +121,14 @@ function usualProvider(env: Env, { variables }: Access): Provider {
 
 export function isOn(value: string | undefined): boolean {
   return /^(1|true|yes|on)$/i.test(value ?? "");
+}
+
+/** A pattern would match no path, and so protect nothing. */
+function protectedPaths(value = ""): string[] {
+  const paths = value.split(":").flatMap((path) => path.trim().replace(/^\.?\/|\/+\**$/g, "") || []);
+  const pattern = paths.find((path) => /[*?]/.test(path));
+  if (pattern === undefined) return paths;
+  throw new LhaError(`LHA_PROTECT has the wildcard ${pattern}`, "Name files and folders, separated by colons.");
 }
 
 function sandboxMode(value = "auto"): Settings["sandbox"] {

@@ -68,3 +68,9 @@ test("secrets are known by their names, and lha's own are not passed on", () => 
 test("a misspelt LHA_SANDBOX is refused, not guessed at", () => {
   expect(() => settingsOf({ LHA_SANDBOX: "of" })).toThrow('LHA_SANDBOX is "of", but must be "auto" or "off"');
 });
+
+test("LHA_PROTECT is read as people write paths, and a wildcard that would protect nothing is refused", () => {
+  const read = (LHA_PROTECT: string) => readSettings({ LHA_PROTECT }, scratch()).protectedPaths;
+  expect(read("./docs/: .github/workflows/**:")).toEqual(["docs", ".github/workflows"]);
+  expect(() => read("docs:*.pem")).toThrow("LHA_PROTECT has the wildcard *.pem");
+});

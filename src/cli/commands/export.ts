@@ -1,8 +1,10 @@
 import { relative, resolve } from "node:path";
 import { Argument } from "commander";
 import { exportPlaywright } from "../../operations/export.ts";
-import { Exit, type ExitCode } from "../../platform/errors.ts";
+import { Exit, type ExitCode, LhaError } from "../../platform/errors.ts";
 import { plural, printable, shellWord } from "../../platform/text.ts";
+import { isStatePath } from "../../project/layout.ts";
+import { findProject } from "../../project/project.ts";
 import { addExamples, type Define, type Invocation } from "../command.ts";
 
 export const define: Define = (command, action) => {
@@ -14,6 +16,8 @@ export const define: Define = (command, action) => {
 };
 
 async function write({ cwd }: Invocation, _format: string, { out }: { out?: string }): Promise<ExitCode> {
+  if (out !== undefined && isStatePath(relative(findProject(cwd), resolve(cwd, out))))
+    throw new LhaError(`--out ${out} is among the project's own files`, "Nothing was written. Name another folder.");
   const { folder, checks, gaps } = exportPlaywright(cwd, out === undefined ? undefined : resolve(cwd, out));
   const path = relative(cwd, folder) || ".";
   const lines = [
