@@ -1,3 +1,4 @@
+import { RULES } from "../gate/verdict.ts";
 import { plural } from "../platform/text.ts";
 import type { Demotion, SessionRecord } from "../project/records.ts";
 import { Spending, type UnfinishedSession } from "../project/spending.ts";
@@ -106,9 +107,15 @@ function causesIn({ outcome, objection, reflection, summary, ended: when }: Sess
   if (outcome !== "failed")
     return [{ label: REOPENINGS[outcome] ?? "", text: summary || "No reason was given.", when }];
   const attempt = { label: "The last attempt", text: reflection ?? summary, when };
-  return objection
-    ? [{ label: `Not met: ${objection.rule}`, text: objection.detail, when, isOutput: true }, attempt]
-    : [attempt];
+  if (!objection) return [attempt];
+  const isVeto = objection.rule === RULES[5];
+  const label = isVeto ? "The reviewer did not agree" : `Not met: ${objection.rule}`;
+  // A reflection ends by quoting the objection, for the next coder.
+  const text = attempt.text.replace(/\nThe gate's last rejection: .*/s, "");
+  return [
+    { label, text: objection.detail, when, isOutput: !isVeto },
+    { ...attempt, text },
+  ];
 }
 
 function causesOfBreak({ reason, commits, when }: DatedDemotion): Cause[] {

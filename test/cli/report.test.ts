@@ -153,14 +153,12 @@ test("a feature that fails says why first, and broken does not look like never t
   const [broken, , blocked, untried, claimed] = await page.locator("#features .row").allInnerTexts();
   expect(broken).toMatch(/broken.*worked before.*step 4: the text.*abc1234 Tidy up.*Asked for.*When it last passed/is);
   expect(broken).not.toContain("approved");
-  expect(blocked).toMatch(/which is the limit.*The reviewer agrees.*hard-codes.*Asked for.*open \/rooms/is);
+  expect(blocked).toMatch(/which is the limit.*The reviewer did not agree.*hard-codes.*Asked for.*open \/rooms/is);
   expect(untried).toMatch(/not tried yet.*No session has finished/s);
   expect(claimed).toMatch(/Run npm test.*lha has not seen that/s);
   expect(await page.locator("[data-action]").count()).toBe(0);
   const shown = (await lhaInProcess(dir, ["feature", "show", "F003"])).stdout;
-  expect(shown).toMatch(
-    /which is the limit.*Not met: The reviewer agrees: It hard-codes the name.*Steps.*open \/rooms/s,
-  );
+  expect(shown).toMatch(/which is the limit.*The reviewer did not agree: It hard-codes the name.*Steps.*open \/rooms/s);
 });
 
 test("text from the project or the model stays text, and secrets stay out", async () => {

@@ -74,9 +74,13 @@ const EROSION: Series<MeasuredMoment>[] = [
   },
 ];
 
-export function charts(moments: readonly Moment[]): Html {
+export function courseCharts(moments: readonly Moment[]): Html {
+  return row("course", [PASSING, COST], moments);
+}
+
+export function erosionCharts(moments: readonly Moment[]): Html {
   const measured = moments.filter((moment): moment is MeasuredMoment => moment.size !== undefined);
-  return html`${row("course", [PASSING, COST], moments)}${row("erosion", EROSION, measured)}`;
+  return html`${measured.length > 0 && html`<section><h2>The code</h2>${row("erosion", EROSION, measured)}</section>`}`;
 }
 
 function row<Point extends Moment>(name: string, all: Series<Point>[], moments: readonly Point[]): Html {

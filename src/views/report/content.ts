@@ -9,6 +9,7 @@ import { FILES } from "../../project/layout.ts";
 import type { Repository } from "../../repo/repository.ts";
 import { findRepository } from "../waiting.ts";
 import { attention, fleet, notes, stops } from "./attention.ts";
+import { erosionCharts, historyOf } from "./charts.ts";
 import { featureFilters, featureRows, withOpenSessions } from "./features.ts";
 import { type Html, html, type ListRow } from "./html.ts";
 import { categories, headline, progress } from "./overview.ts";
@@ -26,7 +27,7 @@ const REREAD_MS = 30_000;
 /** Of the sessions that have not ended, the newest get a row. */
 const MAX_OPEN = 32;
 
-type SettledRegion = "attention" | "gallery" | "notes" | "categories" | "filters" | "flows" | "older";
+type SettledRegion = "attention" | "gallery" | "notes" | "categories" | "filters" | "flows" | "erosion" | "older";
 
 /** All of the page that depends on the project, in parts that can be replaced one by one. */
 export interface Content {
@@ -126,6 +127,7 @@ function drawSettled(report: Report, traces: TraceCache): Pick<Settled, "regions
     categories: categories(report),
     filters: featureFilters(report),
     flows: flows(report),
+    erosion: erosionCharts(historyOf(report)),
     older: html`${older > 0 && html`<p class="note">The ${older} oldest are left out. Their records are in <code>${FILES.records}</code>.</p>`}`,
   };
   return { regions, features: featureRows(report, shots) };

@@ -5,7 +5,7 @@ import { type Category, categoriesOf } from "../../project/summary.ts";
 import { totalTokens } from "../../trace/spend.ts";
 import { MEANINGS } from "../explain.ts";
 import { compact, elapsed } from "../units.ts";
-import { charts, historyOf } from "./charts.ts";
+import { courseCharts, historyOf } from "./charts.ts";
 import { anchor, type Html, html, items, line } from "./html.ts";
 import type { Report } from "./report.ts";
 
@@ -36,7 +36,7 @@ export function progress(report: Report, now: StatusReport): Html {
       <div class="standing">${bar(counts)}<ul class="legend">${legend}</ul></div>
       <dl class="figures">${figures(report, now, moments.at(-1)?.worked ?? 0)}</dl>
     </div>
-    ${charts(moments)}`;
+    ${courseCharts(moments)}`;
 }
 
 function figures(

@@ -35,6 +35,7 @@ export function renderPage({ title, regions, lists }: Content, version?: string)
       ${version && html`<p id="read-only" class="note" hidden>To act on this page, open the address that <code>lha ui</code> printed.</p>`}
       <section id="overview">${region("stops")}${region("headline")}${region("attention")}${region("fleet")}${region("now")}${region("progress")}${region("gallery")}</section>
       <section id="features"><h2>Features</h2>${region("notes")}${region("categories")}${list("features", lists.features, region("filters"))}${region("flows")}</section>
+      ${region("erosion")}
       <section id="sessions"><h2>Sessions</h2>${list("sessions", lists.sessions)}${region("older")}</section>
     </main>
     <footer>Written by lha ${packageVersion()}. A feature is passing only once lha itself has replayed its check.</footer>

@@ -1,12 +1,13 @@
 import { expect, test } from "vitest";
 import { readProject } from "../../../src/project/project.ts";
 import { statusOf } from "../../../src/project/state.ts";
-import { charts, historyOf } from "../../../src/views/report/charts.ts";
+import { courseCharts, erosionCharts, historyOf } from "../../../src/views/report/charts.ts";
 import { type Entry, feature, projectDir } from "../../project/fixtures.ts";
 
 function draw(...records: Entry[]) {
   const project = readProject(projectDir({ features: [feature("A"), feature("J")], records }));
-  const { source } = charts(historyOf({ records: project.records, status: statusOf(project) }));
+  const moments = historyOf({ records: project.records, status: statusOf(project) });
+  const source = courseCharts(moments).source + erosionCharts(moments).source;
   const found = [...source.matchAll(/chart (\w+)" data-points="(.*?)"/g)];
   const points = found.map(([, kind, json]) => [kind, JSON.parse(json.replaceAll("&quot;", '"'))]);
   const readings = points.map(([kind, all]) => [kind, all.map(([x, , reading]) => `${x}: ${reading}`)]);
