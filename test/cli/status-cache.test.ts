@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { updateHealth } from "../../src/memory/health.ts";
+import { packagePath } from "../../src/platform/paths.ts";
 import { readSettings } from "../../src/platform/settings.ts";
 import { readConfig } from "../../src/project/config.ts";
 import { FILES, recordPath } from "../../src/project/layout.ts";
@@ -107,4 +108,9 @@ test.concurrent("nothing is saved while a file's date could still hide an edit",
   utimesSync(join(dir, RECORD), 1000, 1000);
   await quick(dir).finally(() => clearInterval(touching));
   expect(existsSync(join(dir, CACHE))).toBe(false);
+});
+
+test("the quick way holds neither schemas nor the parser that finds a line in JSON", () => {
+  const script = read(packagePath("dist"), "quick-status.script");
+  expect(script.match(/ZodType|function createScanner|function quickStatus/g)).toEqual(["function quickStatus"]);
 });
