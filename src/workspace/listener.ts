@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
+import { offTheClock } from "../platform/time.ts";
 
 /** A port on loopback whose server is loaded at the first connection, since most apps never make one. */
 export class LazyListener {
@@ -29,7 +30,7 @@ export class LazyListener {
     const server = createServer({ noDelay: true }, (socket) => {
       this.#sockets.add(socket.unref());
       socket.on("error", () => {}).once("close", () => this.#sockets.delete(socket));
-      loaded ??= this.#load();
+      loaded ??= offTheClock(this.#load);
       loaded.then((serve) => serve(socket)).catch(() => socket.destroy());
     });
     await once(server.unref().listen(0, "127.0.0.1"), "listening");

@@ -1,5 +1,6 @@
 import type { Socket } from "node:net";
 import type { SelectorDefinition } from "html-to-text";
+import { offTheClock } from "../platform/time.ts";
 import { LazyListener } from "./listener.ts";
 
 export interface Mail {
@@ -64,7 +65,7 @@ async function smtpServer(keep: (mail: Mail) => void): Promise<(socket: Socket) 
 }
 
 async function decode(source: Buffer, to: string[]): Promise<Mail> {
-  const { default: PostalMime } = await import("postal-mime");
+  const { default: PostalMime } = await offTheClock(() => import("postal-mime"));
   const { subject = "", text, html, attachments } = await PostalMime.parse(source);
   const texts = [text, html && (await textOfHtml(html))].flatMap((part) => part?.trim() || []);
   return {
@@ -77,7 +78,7 @@ async function decode(source: Buffer, to: string[]): Promise<Mail> {
 }
 
 async function textOfHtml(html: string): Promise<string> {
-  const { convert } = await import("html-to-text");
+  const { convert } = await offTheClock(() => import("html-to-text"));
   const selectors: SelectorDefinition[] = [
     { selector: "a", options: { linkBrackets: false, hideLinkHrefIfSameAsText: true } },
     { selector: "img", format: "skip" },
