@@ -6,6 +6,7 @@ import { parseEntry, REGISTRIES } from "./network/allow.ts";
 const entry = z
   .string()
   .trim()
+  .toLowerCase()
   .refine(parseEntry, {
     error: `expected "${REGISTRIES}", or a host as in example.com, *.example.com or localhost:5432`,
   });

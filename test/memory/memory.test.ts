@@ -87,6 +87,14 @@ describe("with the default model", () => {
   });
 });
 
+test("a lesson that has an error's words, and not its meaning, is found but not offered unasked", async () => {
+  const error = "TypeError: Cannot read properties of undefined";
+  const lesson = `When the copy button fails with "${error}": the clipboard needs a secure context and a gesture`;
+  const config = configFile({ embedder: { type: "openai", model: "far", floor: 0.9 } });
+  const { memory, texts } = open(project("shop", { ...config, ...recordFiles({ lessons: [lesson] }) }), settings);
+  expect([await texts(error), await memory.lessonFor(error)]).toEqual([[lesson], undefined]);
+});
+
 describe("catching up", () => {
   test("no search has more than the ten vectors that Zilliz Cloud takes", async () => {
     const search = vi.spyOn(MilvusClient.prototype, "search");

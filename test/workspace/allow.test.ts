@@ -109,6 +109,7 @@ test("a new project is closed and bounded, the user's own settings win, and a ba
     limits: { disk_mb: 5, processes: 4096 },
   });
   expect(parseConfig("{}").network).toBeUndefined();
+  expect(parseConfig('{"network": {"allow": [" Registries"]}}').network).toEqual({ allow: ["registries"] });
   for (const entry of ["https://api.test", "*", "a.*.test", "api.test:0", "10.0.0.0/8", ""])
     expect(() => parseConfig(JSON.stringify({ network: { allow: [entry] } })), entry).toThrow(
       /network\.allow.*example\.com/s,
