@@ -1,3 +1,4 @@
+import { allEnded } from "../platform/tasks.ts";
 import type { Strength } from "../project/records.ts";
 import type { Player } from "./play/player.ts";
 import type { ReplayEnvironment } from "./replay.ts";
@@ -30,7 +31,6 @@ export async function sabotage(
   environment: ReplayEnvironment,
   most: (runMs: number) => number,
 ): Promise<SabotageResult[]> {
-  if (!canSabotage(check, environment.flows)) return [];
   const steps = stepsOf(check, environment.flows);
   const start = performance.now();
   const real = await play(steps, environment);
@@ -42,13 +42,9 @@ export async function sabotage(
     [droppedWrites(timed, wrote).reverse(), variedInputs(timed), skips(timed).reverse()],
     most(performance.now() - start),
   );
-  const results = await Promise.allSettled(mutants.map((mutant) => tryMutant(mutant, environment)));
-  return results
-    .flatMap((ended) => {
-      if (ended.status === "rejected") throw ended.reason;
-      return ended.value ?? [];
-    })
-    .sort((a, b) => (a.step ?? 0) - (b.step ?? 0));
+  const tries = mutants.map((mutant) => tryMutant(mutant, environment));
+  await allEnded(tries);
+  return (await Promise.all(tries)).flatMap((result) => result ?? []).sort((a, b) => (a.step ?? 0) - (b.step ?? 0));
 }
 
 /** A check that only opens pages and reads answers has no step to sabotage. */

@@ -1,9 +1,18 @@
-import { posix } from "node:path";
+import { flowsCalledBy } from "../checks/flows.ts";
 import type { Check } from "../checks/schema.ts";
-import { formatCheck, formatFlow, readSuite, type Suite, withReviewerChecks } from "../checks/suite.ts";
+import {
+  type Flows,
+  formatCheck,
+  formatFlow,
+  partsOf,
+  readSuite,
+  type Suite,
+  withReviewerChecks,
+} from "../checks/suite.ts";
 import type { ProjectRepo, Repo } from "../platform/git.ts";
 import { isSuitePath, SUITE_PATHS } from "../project/layout.ts";
 import { fingerprint, readFilesAt } from "../repo/state.ts";
+import { inProject } from "../repo/trees.ts";
 import { type Build, buildOf, type Runner } from "./builds.ts";
 import type { Candidate } from "./candidate.ts";
 import { type FileDiff, readVisibleDiff } from "./diff.ts";
@@ -58,7 +67,7 @@ export async function readCommits(
     after: await buildOf(repo, commit, { runner, config, suite: proposed }),
     fingerprints: { base: basePrint, candidate: print },
     diff,
-    code: diff.filter(({ path }) => !isSuitePath(posix.relative(`/${repo.prefix}`, `/${path}`))),
+    code: diff.filter(({ path }) => !isSuitePath(inProject(repo, path))),
     rewritten: [...new Set([...candidate.beneath, ...rewritten.map(([id]) => id)])],
     amendments: amendmentsOf(stored, proposed, candidate),
   };
@@ -73,20 +82,30 @@ function amendmentsOf(stored: Suite, proposed: Suite, { feature, reviewerChecks,
     const now = proposed.checks.get(target);
     // More steps from a reviewer take nothing away.
     const grown = withReviewerChecks(check, now?.reviewer_checks ?? []);
-    return { target, before: textOf(check), after: textOf(textOf(grown) === textOf(now) ? check : now) };
+    return { target, before: check, after: textOf(grown) === textOf(now) ? check : now };
   });
   // A first setup flow changes what every stored check does.
   const flows = [...new Set([...stored.flows.keys(), "setup"])].map((name) => {
-    const [before, after] = [stored.flows.get(name), proposed.flows.get(name)];
-    return {
-      target: `flow ${name}`,
-      before: before ? formatFlow(before) : NONE,
-      after: after ? formatFlow(after) : NONE,
-    };
+    const [before, after] = [stored, proposed].map(({ flows }) => flows.get(name)).map((steps) => steps && { steps });
+    return { target: `flow ${name}`, before, after };
   });
   return [...checks, ...flows]
-    .filter(({ before, after }) => before !== after)
-    .map((change) => ({ ...change, reason: reasons[change.target] ?? "No reason was given." }));
+    .filter(({ before, after }) => textOf(before) !== textOf(after))
+    .map(({ target, before, after }) => ({
+      target,
+      reason: reasons[target] ?? "No reason was given.",
+      before: textOf(before),
+      after: textOf(after) + describeNewCalls(before, after, proposed.flows),
+    }));
+}
+
+/** Steps that an amendment moves into a flow are still part of it. */
+function describeNewCalls(before: Check | undefined, after: Check | undefined, flows: Flows): string {
+  const [old = [], now = []] = [before, after].map((check) =>
+    flowsCalledBy(check ? partsOf(check).flatMap(({ steps }) => steps) : [], flows),
+  );
+  const added = now.filter((name) => !old.includes(name));
+  return added.map((name) => `The flow ${name}: ${formatFlow(flows.get(name) ?? [])}`).join("");
 }
 
 const NONE = "(none)\n";

@@ -1,10 +1,10 @@
-import { posix } from "node:path";
 import { findSecret } from "../platform/secrets.ts";
 import { isEnvFile } from "../platform/settings.ts";
 import { plural } from "../platform/text.ts";
 import { isStatePath, isSuitePath } from "../project/layout.ts";
-import { MODES } from "../repo/trees.ts";
+import { inProject, MODES } from "../repo/trees.ts";
 import { isDependencyPath } from "../workspace/dependencies.ts";
+import { isAmong } from "../workspace/user-checkout.ts";
 import type { CommitPair } from "./comparison.ts";
 import { addedLines, type FileDiff, MOST_BYTES } from "./diff.ts";
 import type { RuleFinding } from "./verdict.ts";
@@ -23,15 +23,14 @@ const NESTED = "is a git repository, which hides its files. Delete its .git.";
 /** Rule 4: the commit holds nothing that must not be committed, and changes only what its author may. */
 export function isSound({ candidate, repo, after, diff, code }: CommitPair): RuleFinding {
   const { mayChange, nested, dependencies, refused, added, protectedPaths = [] } = candidate;
-  const { prefix } = repo;
   const protectedFiles = diff.filter((file) => {
-    const path = posix.relative(`/${prefix}`, `/${file.path}`);
+    const path = inProject(repo, file.path);
     return isStatePath(path) && !(isSuitePath(path) && (file.after || candidate.kind === "undo"));
   });
   const outOfScope = code.filter(
     ({ path }) => mayChange === "none" || (mayChange === "docs" && !isDocumentation(path)),
   );
-  const offLimits = code.filter(({ path }) => protectedPaths.some((own) => `${path}/`.startsWith(`${own}/`)));
+  const offLimits = code.filter(({ path }) => isAmong(protectedPaths, path));
   const scope = mayChange === "docs" ? "only documentation" : "no file";
   const flaws = [
     ...refused,

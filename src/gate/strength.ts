@@ -4,10 +4,11 @@ import { canSabotage, runImpatiently, type SabotageResult, sabotage, strengthOf 
 import { partsOf } from "../checks/suite.ts";
 import type { Strength } from "../project/records.ts";
 import { reviseCommit } from "../repo/commits.ts";
+import { inProject } from "../repo/trees.ts";
 import { isBuiltOnce } from "../workspace/app.ts";
 import { type Build, buildOf, withBuild } from "./builds.ts";
 import type { CommitPair } from "./comparison.ts";
-import type { FileDiff } from "./diff.ts";
+import { isOwnCode } from "./erosion/sources.ts";
 import { keyOf, type Proof } from "./proofs.ts";
 import { isTest } from "./suspicions.ts";
 
@@ -25,8 +26,8 @@ const MUTANTS = { least: 3, most: 12, ms: 30_000 };
 const FILES = { least: 1, most: 4, ms: 15_000 };
 /** Without `app.build`, a build is no more than the start that every other mutant needs. */
 const CHEAP_START_SECONDS = 5;
-/** A stylesheet is left out: appearance is the reviewer's to judge. */
-const SOURCE_FILE = /\.([cm]?[jt]sx?|vue|svelte|astro|html?|py|rb|php|go|rs|java|kt|cs|exs?|swift|cc?|cpp|sql|sh)$/;
+/** Appearance is the reviewer's to judge. */
+const STYLESHEET = /\.(s?css|less)$/;
 
 /** Tries the candidate's own check against sabotage, if it is new, and then those that it amends. */
 export async function testChecks(pair: CommitPair): Promise<Weaknesses> {
@@ -67,7 +68,7 @@ async function putBackFiles(id: string, check: Check, { repo, after, code }: Com
   const { config, proofs, commit } = after;
   const byDefault = config.app !== false && config.app.build !== undefined ? 0 : CHEAP_START_SECONDS;
   const buildMs = proofs.startMs + (isBuiltOnce(config.app) ? proofs.buildMs : 0);
-  const files = code.filter(isSource);
+  const files = code.filter((file) => file.after && isWorthPuttingBack(inProject(repo, file.path)));
   if (!commit || files.length < 2 || buildMs >= 1000 * (config.checks.rebuild_seconds ?? byDefault)) return [];
 
   const usualMs = proofs.habitsOf(id).ms ?? 0;
@@ -87,6 +88,6 @@ function affordable({ least, most, ms }: typeof MUTANTS, runMs: number): number 
   return Math.max(least, Math.min(most, Math.floor(ms / runMs)));
 }
 
-function isSource({ path, after }: FileDiff): boolean {
-  return after !== undefined && SOURCE_FILE.test(path) && !isTest(path);
+function isWorthPuttingBack(path: string): boolean {
+  return isOwnCode(path) && !STYLESHEET.test(path) && !isTest(path);
 }

@@ -9,10 +9,11 @@ import {
   type Verdict,
 } from "../gate/verdict.ts";
 import { allEnded } from "../platform/tasks.ts";
+import type { Demotion } from "../project/records.ts";
 import type { Repository } from "../repo/repository.ts";
-import { readFilesAt } from "../repo/state.ts";
+import { fingerprint, readFilesAt } from "../repo/state.ts";
 import { withBranch } from "../repo/transaction.ts";
-import type { Outcome } from "../session/job.ts";
+import type { Job, Outcome } from "../session/job.ts";
 import { commitProject } from "./plans.ts";
 import { type Entry, isAbout, type Preview, type Stacked, stackOn } from "./stack.ts";
 import { buildLandings, commitWork, type Ground, type JudgedWork } from "./work.ts";
@@ -39,6 +40,7 @@ interface Batch {
 
 interface Tip extends Ground {
   criteria: Criteria;
+  demoted: Demotion[];
 }
 
 /**
@@ -58,8 +60,11 @@ export async function land(
   let batch = verdict && entries.length === 1 ? { stack: [{ entry: first, candidate, verdict }], verdict } : undefined;
   for (;;) {
     const step = await withBranch(repository, async (tip): Promise<Tip | Awaited<ReturnType<typeof commit>>> => {
-      const files = await readFilesAt(repository, tip);
-      const at = { tip, files, criteria: criteriaOf(files, candidate, first.report().job.demoted) };
+      const [files, demoted] = [
+        await readFilesAt(repository, tip),
+        await demotedOn(repository, tip, first.report().job),
+      ];
+      const at = { tip, files, demoted, criteria: criteriaOf(files, candidate, demoted) };
       return batch && (await covers(repository, batch, at)) ? commit(repository, batch, at) : at;
     });
     if (Array.isArray(step)) return new Map(batch?.stack.map(({ entry }, index) => [entry, step[index] as Outcome]));
@@ -82,6 +87,12 @@ export async function land(
       }
     }
   }
+}
+
+/** A person may have mended what was broken on the job's base. Rule 3 then guards it, and the next bearings look again. */
+async function demotedOn(repository: Repository, tip: string | undefined, { base, demoted }: Job): Promise<Demotion[]> {
+  const holds = demoted.length === 0 || (await fingerprint(repository, base)) === (await fingerprint(repository, tip));
+  return holds ? demoted : [];
 }
 
 function covers(repository: Repository, { stack, verdict }: Batch, { tip, criteria }: Tip): Promise<boolean> | false {
@@ -111,7 +122,7 @@ async function judgeAll(repository: Repository, stack: Stacked[], at: Tip, repla
     source: repository,
     criteria: at.criteria,
   };
-  const work = workOf({ stack, verdict: top.verdict });
+  const work = workOf({ stack, verdict: top.verdict }, at);
   let preview: Promise<Preview> | undefined;
   const makePreview = async (): Promise<Preview> => {
     const landings = await withBranch(repository, () => buildLandings(repository, work, at));
@@ -130,17 +141,20 @@ async function judgeAll(repository: Repository, stack: Stacked[], at: Tip, repla
 }
 
 async function commit(repository: Repository, batch: Batch, at: Tip): Promise<Outcome[] | "overwrites" | undefined> {
-  const work = workOf(batch);
+  const work = workOf(batch, at);
   if (work[0]?.session.job.kind !== "init") return commitWork(repository, work, at);
   const outcome = await commitProject(repository, work[0], at);
   return outcome && [outcome];
 }
 
 /** Only the top of a stack has been seen to pass every check. */
-function workOf({ stack, verdict: whole }: Batch): JudgedWork[] {
-  return stack.map(({ entry, candidate, verdict }, index) => ({
-    candidate,
-    verdict: index === stack.length - 1 ? whole : { ...verdict, complete: false },
-    session: entry.report(),
-  }));
+function workOf({ stack, verdict: whole }: Batch, { demoted }: Tip): JudgedWork[] {
+  return stack.map(({ entry, candidate, verdict }, index) => {
+    const { job, ...session } = entry.report();
+    return {
+      candidate,
+      verdict: index === stack.length - 1 ? whole : { ...verdict, complete: false },
+      session: { ...session, job: { ...job, demoted } },
+    };
+  });
 }

@@ -1,9 +1,9 @@
 import { coverageOf } from "../checks/coverage.ts";
 import { describeStep } from "../checks/describe.ts";
 import { partsOf, readSuite } from "../checks/suite.ts";
-import { git, resolveCommit } from "../platform/git.ts";
+import { type Change, git, resolveCommit } from "../platform/git.ts";
 import { clip, oneLine, plural, printable } from "../platform/text.ts";
-import { FILES, recordPath, SUITE_PATHS } from "../project/layout.ts";
+import { FILES, isStatePath, recordPath, SUITE_PATHS } from "../project/layout.ts";
 import { setPasses, wordingOf } from "../project/plan/edit.ts";
 import { readPlan } from "../project/plan/plan.ts";
 import type { Project } from "../project/project.ts";
@@ -34,8 +34,8 @@ export async function pullCommit(
   const beneath = isOnlyOwn ? recorded : head;
   const start = (await forkOf(repository, beneath, upstream)) ?? upstream;
   const hasSameCode = (await codeFingerprint(repository, start)) === (await codeFingerprint(repository, beneath));
-  let parent = isOnlyOwn && hasSameCode ? start : beneath;
-  if (earlier) parent = await setAside(repository, earlier, parent);
+  const ground = isOnlyOwn && hasSameCode ? start : beneath;
+  const { parent, kept } = earlier ? await setAside(repository, earlier, ground) : { parent: ground, kept: [] };
 
   const open = readRecords(await readFilesAt(repository, head, [FILES.records])).filter(isInterrupted);
   const leftOut = new Set([FILES.progress, ...open.map(({ id }) => recordPath(id))]);
@@ -48,7 +48,7 @@ export async function pullCommit(
   return composeCommit(repository, {
     parents: [parent],
     start,
-    entries,
+    entries: [...without(kept, entries), ...entries],
     texts: plan ? { [FILES.plan]: plan } : {},
     message,
     verbatim: isOnlyOwn,
@@ -57,17 +57,31 @@ export async function pullCommit(
 
 /**
  * A commit after `earlier` with the files of `base`, so that the new work is one whole commit and nothing that was pushed is
- * lost. The revert is no part of the merge, which a rebase on GitHub would drop.
+ * lost. The revert is no part of the merge, which a rebase on GitHub would drop. What people have done to other files than
+ * lha's last commit and the base is `kept`.
  */
-async function setAside(repository: Repository, earlier: string, base: string): Promise<string> {
+async function setAside(
+  repository: Repository,
+  earlier: string,
+  base: string,
+): Promise<{ parent: string; kept: Change[] }> {
   const start = (await forkOf(repository, earlier, base)) ?? base;
-  const reverted = await composeCommit(repository, {
-    parents: [earlier],
-    start,
-    message: "Set the earlier attempt aside\n",
-  });
-  if (start === base) return reverted;
-  return composeCommit(repository, { parents: [reverted, base], start: base, message: "Merge the base\n" });
+  const own = await git(repository, ["rev-list", "--max-count=1", "--no-merges", earlier, "--", FILES.records]);
+  const [all, attempt, news] = await Promise.all([
+    listChanges(repository, start, earlier),
+    own ? listChanges(repository, await resolveCommit(repository, `${own}^`), own) : [],
+    listChanges(repository, start, base),
+  ]);
+  const kept = without(all, [...attempt, ...news]).filter(({ path }) => !isStatePath(inProject(repository, path)));
+  const commit = (parents: string[], start: string, message: string): Promise<string> =>
+    composeCommit(repository, { parents, start, entries: kept, message });
+  const reverted = await commit([earlier], start, "Set the earlier attempt aside\n");
+  return { kept, parent: start === base ? reverted : await commit([reverted, base], base, "Merge the base\n") };
+}
+
+function without(changes: Change[], others: Change[]): Change[] {
+  const paths = new Set(others.map(({ path }) => path));
+  return changes.filter(({ path }) => !paths.has(path));
 }
 
 function isInterrupted({ outcome }: SessionRecord): boolean {

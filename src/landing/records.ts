@@ -30,8 +30,6 @@ export type RecordFields = Partial<SessionRecord> & Pick<SessionRecord, "outcome
 /** The session's record as of now, small and free of secrets. */
 export function recordOf(session: SessionReport, records: SessionRecord[], fields: RecordFields): SessionRecord {
   const { id, job, started, spend, rejections, flaky, reviewerChecks, secrets } = session;
-  // Work that has passed has them in its check.
-  const isOpen = fields.outcome !== "passed" && fields.outcome !== "waiting";
   const safe = maskSecrets(fields, secrets);
   return makeRecord(records, {
     id,
@@ -48,7 +46,8 @@ export function recordOf(session: SessionReport, records: SessionRecord[], field
     flaky: maskSecrets(flaky?.slice(0, 50), secrets),
     steadies: isSteadying(job) || undefined,
     at_end: (job.kind === "specialist" && job.atEnd) || undefined,
-    reviewer_checks: isOpen ? maskSecrets(reviewerChecks, secrets) : undefined,
+    // Work that has landed has them in its check.
+    reviewer_checks: fields.outcome === "passed" ? undefined : maskSecrets(reviewerChecks, secrets),
     ...safe,
     summary: clip(safe.summary ?? "", 2000),
     lessons: safe.lessons?.slice(0, 10).map((lesson) => clip(lesson, 1000)),

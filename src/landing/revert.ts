@@ -1,3 +1,4 @@
+import { flowsCalledBy } from "../checks/flows.ts";
 import { partsOf, readSuite } from "../checks/suite.ts";
 import { type Change, git } from "../platform/git.ts";
 import { checkPath, FILES, flowPath, isSuitePath, STATE_PATHS, SUITE_PATHS } from "../project/layout.ts";
@@ -42,19 +43,12 @@ async function revertSuite(repository: Repository, tip: string, id: string, newe
   wanted.set(prefix + checkPath(id), undefined);
 
   const { checks, flows } = readSuite(await readFilesAt(repository, tip, SUITE_PATHS));
-  const lists = [
-    ...[...checks].flatMap(([other, check]) => (other === id ? [] : partsOf(check).map(({ steps }) => steps))),
-    ...[...flows].flatMap(([name, steps]) => (wanted.get(prefix + flowPath(name)) ? [steps] : [])),
+  const staying = [
+    ...[...checks].flatMap(([other, check]) => (other === id ? [] : partsOf(check).flatMap(({ steps }) => steps))),
+    ...[...flows].flatMap(([name, steps]) => (wanted.get(prefix + flowPath(name)) ? steps : [])),
   ];
-  // The loop also visits the lists that it adds.
-  for (const steps of lists) {
-    for (const name of steps.flatMap((step) => ("do" in step && step.do === "flow" ? step.name : []))) {
-      const path = prefix + flowPath(name);
-      if (wanted.get(path) || !present.has(path)) continue;
-      wanted.set(path, present.get(path));
-      lists.push(flows.get(name) ?? []);
-    }
-  }
+  for (const path of flowsCalledBy(staying, flows).map((name) => prefix + flowPath(name)))
+    wanted.set(path, wanted.get(path) ?? present.get(path));
   return [...wanted]
     .map(([path, after]) => ({ path, before: present.get(path), after }))
     .filter(({ before, after }) => before?.id !== after?.id);

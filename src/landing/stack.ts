@@ -46,6 +46,8 @@ export interface Stacked {
   verdict: Verdict;
 }
 
+const LEFT_OUT = "would be left out: it is hidden, ignored, copied or a submodule.";
+
 /** Whether a verdict is a pass for these very trees, under these criteria. Its rule 3 may be deferred. */
 export async function isAbout(
   repository: Repository,
@@ -113,5 +115,8 @@ async function rebase(
     return `These files have merge conflicts, marked with <<<<<<<: ${marked.join(", ")}`;
   const texts = [...suite].filter(([path]) => proposed.some((own) => local(own.path) === path));
   const snapshot = await checkout.snapshot(tip, [...STATE_PATHS, ...marked.map(local)], Object.fromEntries(texts));
-  return { ...candidate, base: tip, commit: snapshot.commit, refused: snapshot.refused };
+  const carried = [...theirs, ...snapshot.refused, ...(await listChanges(checkout.repo, tip, snapshot.commit))];
+  const known = new Set(carried.map(({ path }) => path));
+  const lost = ours.flatMap(({ path }) => (known.has(path) ? [] : { path, problem: LEFT_OUT }));
+  return { ...candidate, base: tip, commit: snapshot.commit, refused: [...snapshot.refused, ...lost] };
 }

@@ -9,6 +9,7 @@ import { FILES, type ProjectFiles, recordPath } from "../project/layout.ts";
 import { stateChanges } from "../project/progress.ts";
 import { type Project, readProject } from "../project/project.ts";
 import { makeRecord, type SessionRecord } from "../project/records.ts";
+import { statusOf } from "../project/state.ts";
 import { advance } from "../repo/advance.ts";
 import type { Wording } from "../repo/authorship.ts";
 import { isCheckedOut, shortName } from "../repo/branch.ts";
@@ -74,6 +75,9 @@ export async function commitWork(
     const outcome = await park(repository, work, ground, edited);
     return outcome && [outcome];
   };
+  const waitsOn = only && waitingBranchOf(only.session.job);
+  if (waitsOn && !statusOf(readProject(repository.dir, ground.files)).waiting.some(({ branch }) => branch === waitsOn))
+    return [{ kind: "interrupted", message: `The work on ${waitsOn} was merged or turned down meanwhile.` }];
   const needsReview = only?.session.job.review && !approvedCommitOf(only.session.job);
   if (needsReview && (only.verdict.base !== only.verdict.candidate || only.candidate.kind === "feature"))
     return wait(only, []);

@@ -17,6 +17,7 @@ import { readSettings } from "../platform/settings.ts";
 import { findProject, readProject } from "../project/project.ts";
 import { statusOf } from "../project/state.ts";
 import { nextJob } from "../scheduler/next-job.ts";
+import { requestsSection } from "../session/brief/attempts.ts";
 import { describeFeature, notesSection, section } from "../session/brief/sections.ts";
 import { recallTool } from "../tools/recall.ts";
 import { toCheck, toSteps } from "../tools/session/proposals.ts";
@@ -144,6 +145,7 @@ async function describeNext(runtime: Runtime, wanted: string | undefined): Promi
       describeFeature(feature),
       SECTION_BYTES,
     ),
+    requestsSection(job, project.records),
     trouble,
     section("Its stored check", stored ? formatCheck(stored) : "It has none. See check_language.", SECTION_BYTES),
     section("Steps that reviewers have added", JSON.stringify(feature.reviewerChecks), SECTION_BYTES),

@@ -158,6 +158,7 @@ async function withoutModel(runtime: Runtime, open: OpenSession, job: WorkJob): 
   if (record && job.waiting) {
     const offer = await offerWaiting(repository, job, record);
     const landing = offer && (await landInTurn(runtime, open, offer));
+    if (landing?.kind === "interrupted") return abandon(open, landing.message);
     if (landing && landing.kind !== "moved") return landing;
     return landReopening(repository, open.report(), job.waiting.branch, landing?.reason ?? "The branch is gone.");
   }

@@ -12,7 +12,7 @@ import { ALL_WELL, type Bearings, getBearings } from "../scheduler/bearings.ts";
 import { type JobRequest, nextJob, type Situation } from "../scheduler/next-job.ts";
 import type { Job, WorkJob } from "../session/job.ts";
 import { isClosed } from "../workspace/confinement.ts";
-import { assertVerifyAgrees } from "./agreement.ts";
+import { assertFolderAgrees } from "./agreement.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** Asks the scheduler for a job on the branch as it is now, and makes sure that a session could begin it. */
@@ -56,7 +56,7 @@ export async function bearingsOf(runtime: Runtime, project: Project, tip: string
   const bearings = await getBearings({ repository, project, tip }, await runnerFor(project.config.hide), verified, () =>
     runnerFor([]),
   );
-  if (bearings.demoted.length > 0) await assertVerifyAgrees(runtime, project, bearings.demoted);
+  await assertFolderAgrees(runtime, project, bearings);
   return bearings;
 }
 

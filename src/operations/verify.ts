@@ -9,6 +9,7 @@ import { sabotage, strengthOf } from "../checks/strength.ts";
 import { readSuite, type Suite } from "../checks/suite.ts";
 import { withModelKeys } from "../model/choice.ts";
 import { LhaError, messageOf } from "../platform/errors.ts";
+import { listPaths, resolveCommit } from "../platform/git.ts";
 import { maskSecrets } from "../platform/secrets.ts";
 import { readSettings, type Settings } from "../platform/settings.ts";
 import { oneLine } from "../platform/text.ts";
@@ -17,6 +18,8 @@ import { FILES, fileNameOf } from "../project/layout.ts";
 import { findProject, type Project, readProject } from "../project/project.ts";
 import type { Strength } from "../project/records.ts";
 import { type FeatureStatus, statusOf } from "../project/state.ts";
+import { locate } from "../repo/repository.ts";
+import { findUnseenDifferences } from "../repo/unseen.ts";
 import type { Notify } from "../trace/events.ts";
 import { outsideSession } from "../trace/notices.ts";
 import { App, isBuiltOnce, modeOnceBuilt } from "../workspace/app.ts";
@@ -36,6 +39,8 @@ interface ReplayContext {
   signal?: AbortSignal;
   /** Also tries each check that passes against sabotage. */
   strength?: boolean;
+  /** A commit to replay, in place of the files. */
+  commit?: string;
 }
 
 export interface FeatureResult extends Omit<CheckResult, "screenshot" | "looks" | "user" | "retried" | "touched"> {
@@ -71,12 +76,9 @@ export async function verify({
   ...options
 }: WithEnv<VerifyOptions>): Promise<Verification> {
   const dir = findProject(options.dir);
-  const context: ReplayContext = {
-    settings: readSettings(env, dir),
-    notify: (event) => onEvent?.(outsideSession(event)),
-    signal,
-    strength,
-  };
+  const settings = readSettings(env, dir);
+  const notify: Notify = (event) => onEvent?.(outsideSession(event));
+  const context = { settings, notify, signal, strength, commit: await cleanCommitOf(dir, settings, notify) };
   const project = readProject(dir);
   const suite = readSuite(dir);
   const { features } = statusOf(project);
@@ -104,6 +106,16 @@ export async function verify({
   };
 }
 
+/** A checkout that git calls clean stands for its commit, as it does at the gate. Mostly its files are the same. */
+async function cleanCommitOf(dir: string, { env }: Settings, notify: Notify): Promise<string | undefined> {
+  const repository = await locate({ dir, env }).catch(() => undefined);
+  const causes = repository && (await findUnseenDifferences(repository));
+  const isCommitted = causes && (await listPaths(repository, await resolveCommit(repository, "HEAD"))).length > 0;
+  if (!isCommitted) return undefined;
+  notify({ type: "phase", name: `Replaying the commit, from which your files may differ because of: ${causes}` });
+  return "HEAD";
+}
+
 function pickFeatures(features: FeatureStatus[], ids: string[]): FeatureStatus[] {
   const known = new Set(features.map(({ id }) => id));
   const unknown = ids.filter((id) => !known.has(id));
@@ -125,10 +137,10 @@ function unchecked({ id, passes }: FeatureStatus): ReplayResult {
 export async function replayWorkingTree(
   project: Pick<Project, "dir" | "config">,
   suite: Suite,
-  { settings, notify, signal, strength }: ReplayContext,
+  { settings, notify, signal, strength, commit }: ReplayContext,
 ): Promise<Map<string, ReplayResult>> {
   const { dir, config } = project;
-  if (!isBuiltOnce(config.app) && !existsSync(join(dir, FILES.init))) {
+  if (!canStart(project)) {
     throw new LhaError(
       `there is no ${FILES.init} in ${dir}`,
       "Write one that starts the app on $PORT, or run `lha code`.",
@@ -147,7 +159,8 @@ export async function replayWorkingTree(
   let pool: AppPool | undefined;
   try {
     if (needsBrowser(suite.checks.values(), suite.flows)) await browser.ready(isClosed(config, settings));
-    checkout.mirror(tree);
+    if (commit) await checkout.reset(commit, { dir, env: settings.env });
+    else checkout.mirror(tree);
     notify({ type: "phase", name: "Starting the app" });
     const { sandbox } = checkout;
     const built = isBuiltOnce(config.app) ? await new App(sandbox, config.app).build(signal) : undefined;
@@ -177,6 +190,10 @@ export async function replayWorkingTree(
   } finally {
     await Promise.all([pool?.close(), browser.close()]).finally(release);
   }
+}
+
+export function canStart({ dir, config }: Pick<Project, "dir" | "config">): boolean {
+  return isBuiltOnce(config.app) || existsSync(join(dir, FILES.init));
 }
 
 async function measureStrengths(

@@ -1,4 +1,4 @@
-import { join, posix } from "node:path";
+import { join } from "node:path";
 import { Exit, LhaError } from "../platform/errors.ts";
 import type { Change } from "../platform/git.ts";
 import { resolveCommit, tryGit } from "../platform/git.ts";
@@ -8,7 +8,7 @@ import { type BranchMove, clearJournal, readJournal, writeJournal } from "./jour
 import { findObstacles } from "./obstacles.ts";
 import type { Repository } from "./repository.ts";
 import { headRef, withScratch } from "./repository.ts";
-import { listChanges } from "./trees.ts";
+import { inProject, listChanges } from "./trees.ts";
 import { cannotUpdate, type PreparedUpdate, prepareUpdate } from "./update.ts";
 
 /** `paths` are relative to the project's folder. */
@@ -99,7 +99,7 @@ async function assertUnused(repository: Repository, ref: string): Promise<void> 
 async function overwrittenPaths(repository: Repository, changes: Change[]): Promise<string[]> {
   const { index, files } = await findObstacles(repository, changes);
   const paths = new Set([...index.values(), ...files.values()].flat());
-  return [...paths].map((path) => posix.relative(`/${repository.prefix}`, `/${path}`) || ".").sort();
+  return [...paths].map((path) => inProject(repository, path) || ".").sort();
 }
 
 /** Compares and swaps. False if the branch is no longer where it was. */

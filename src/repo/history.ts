@@ -28,9 +28,9 @@ export async function commitsOfRecords(
     // A session that paused has several commits, and the newest holds its work.
     if (session && !commits.has(session)) commits.set(session, { hash, subject });
   }
-  const isSquashed = ({ id, kind, outcome }: SessionRecord): boolean =>
-    kind === "decision" && (outcome === "passed" || outcome === "done") && !commits.has(id);
-  const squashed = new Set(records.filter(isSquashed).map(({ id }) => id));
+  const squashed = new Set(
+    records.flatMap((record) => (isArrival(record) && !commits.has(record.id) ? record.id : [])),
+  );
   if (squashed.size === 0) return commits;
 
   // A squash may drop the trailer, but not the record.
@@ -43,6 +43,17 @@ export async function commitsOfRecords(
     }
   }
   return commits;
+}
+
+/** Whether a record says that work which waited on a branch has landed. */
+export function isArrival({ kind, outcome }: SessionRecord): boolean {
+  return kind === "decision" && (outcome === "passed" || outcome === "done");
+}
+
+/** The commit of an arrival on its own branch, if that is still there. A squash may have joined other work to it. */
+export async function findUnsquashed(repo: Repo, { id, branch = "" }: SessionRecord): Promise<string | undefined> {
+  const head = await findBranch(repo, branch);
+  return head && commitOfRecord(repo, head, id);
 }
 
 /** The records of the landings that make up a feature as it is now, oldest first. */
@@ -61,10 +72,15 @@ export async function findWaitingWork(
   const head = until ?? (await findBranch(repo, branch));
   if (!head) return undefined;
   // If the user has rewritten their branch since, the commits that they dropped lie beneath that of the record.
-  const search = ["rev-list", "--max-count=1", head, "--", `:(literal)${recordPath(id)}`];
-  const found = (await tryGit(repo, search)).stdout;
+  const found = await commitOfRecord(repo, head, id);
   // The one commit of a pull request has both the record and the work.
-  const recorded = found && found !== head ? found : undefined;
+  const recorded = found === head ? undefined : found;
   const { exitCode, stdout } = await tryGit(repo, ["merge-base", head, tip, ...(recorded ? [recorded] : [])]);
   return exitCode === 0 ? { fork: stdout, head, recorded } : undefined;
+}
+
+async function commitOfRecord(repo: Repo, head: string, id: string): Promise<string | undefined> {
+  return (
+    (await tryGit(repo, ["rev-list", "--max-count=1", head, "--", `:(literal)${recordPath(id)}`])).stdout || undefined
+  );
 }

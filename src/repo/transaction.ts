@@ -8,6 +8,7 @@ import { adopt, advance, recover } from "./advance.ts";
 import { findTip, isCheckedOut } from "./branch.ts";
 import { buildCommit, commitFiles, type NewCommit } from "./commits.ts";
 import { assertRealFolders, assertSettled, localFolder, type Repository, sweepScratch } from "./repository.ts";
+import { assertNotSparse } from "./unseen.ts";
 import { assertStateReadable, findCode, findStateEdits, readPlanIfAny } from "./user-edits.ts";
 
 /** How often lha starts over because the user commits or saves at the same moment. */
@@ -67,6 +68,7 @@ async function settleState(repository: Repository): Promise<string | undefined> 
     const edits = await findStateEdits(repository, tip);
     const plan = readPlanIfAny(repository.dir);
     if (edits.length === 0 && !plan?.converted) return tip;
+    await assertNotSparse(repository, edits);
     assertStateReadable(repository.dir);
     if (!tip) {
       await commitExistingFiles(repository);

@@ -7,9 +7,10 @@ import { FILES, type FileChanges, isStatePath } from "../project/layout.ts";
 import { setPasses } from "../project/plan/edit.ts";
 import { type Plan, readPlan } from "../project/plan/plan.ts";
 import { renderProgress } from "../project/progress.ts";
-import { readRecords } from "../project/records.ts";
+import { readRecords, type SessionRecord } from "../project/records.ts";
 import { advance } from "./advance.ts";
 import { composeCommit } from "./commits.ts";
+import { isArrival } from "./history.ts";
 import type { Remote } from "./remote.ts";
 import { type Repository, withScratch } from "./repository.ts";
 import { codeFingerprint, readFilesAt, readProjectAt } from "./state.ts";
@@ -44,13 +45,14 @@ export function followUpstream(remote: Remote, theirs: string): Promise<void> {
     if (own.some(isCode) && news.some(isCode)) throw diverged(remote, "both have new code");
 
     const ownPaths = new Set(own.map(({ path }) => path));
-    const texts: FileChanges = {};
+    const hasOwnPlan = ours.some(({ path }) => inProject(repository, path) === FILES.plan);
+    const texts: FileChanges = hasOwnPlan ? { [FILES.plan]: await mergePlans(remote, [tip, fork, theirs]) } : {};
     const entries = news.filter(({ path }) => !ownPaths.has(path));
     for (const change of news.filter(({ path }) => ownPaths.has(path))) {
       const path = inProject(repository, change.path);
-      if (path === FILES.plan) texts[path] = await mergePlans(remote, [tip, fork, theirs]);
-      else if (isRecord(path)) entries.push(...(await laterRecords(repository, tip, theirs, [change])));
-      else if (path !== FILES.progress) throw diverged(remote, `both have changed ${oneLine(path)}`);
+      if (isRecord(path)) entries.push(...(await laterRecords(repository, tip, theirs, [change])));
+      else if (path !== FILES.progress && path !== FILES.plan)
+        throw diverged(remote, `both have changed ${oneLine(path)}`);
     }
     return { parents: [tip, theirs], entries, texts, message: `Merge ${remote.name}/${remote.base}` };
   });
@@ -144,18 +146,27 @@ async function laterRecords(repository: Repository, tip: string, theirs: string,
   });
 }
 
-/** New passes are set on both sides first, or a feature that both have added would differ in that line. */
+/**
+ * New passes are set on both sides first, or a feature that both have added would differ in that line. Only its record
+ * shows the pass of a repair or a change as new, since the base never heard that the feature was open.
+ */
 async function mergePlans(remote: Remote, commits: [ours: string, fork: string, theirs: string]): Promise<string> {
   const { repository } = remote;
-  const read = async (commit: string): Promise<Plan | undefined> => {
-    const files = await readFilesAt(repository, commit, [FILES.plan]);
-    return files.size > 0 ? readPlan(files) : undefined;
+  const read = async (commit: string): Promise<{ plan?: Plan; passing: Set<string>; arrivals: SessionRecord[] }> => {
+    const files = await readFilesAt(repository, commit, [FILES.plan, FILES.records]);
+    const plan = files.has(FILES.plan) ? readPlan(files) : undefined;
+    const passing = new Set(plan?.features.flatMap(({ id, passes }) => (passes ? id : [])));
+    return { plan, passing, arrivals: readRecords(files).filter(isArrival) };
   };
-  const [ours, fork, theirs] = await Promise.all(commits.map(read));
-  const passing = (plan?: Plan): Set<string> => new Set(plan?.features.flatMap(({ id, passes }) => (passes ? id : [])));
-  const before = passing(fork);
-  const passed = new Set([...passing(ours), ...passing(theirs)].filter((id) => !before.has(id)));
-  const texts = [ours, fork, theirs].map((plan) => {
+  const [ours, fork, theirs] = await Promise.all([read(commits[0]), read(commits[1]), read(commits[2])]);
+  const known = new Set(fork.arrivals.map(({ id }) => id));
+  const passed = new Set(
+    [ours, theirs].flatMap(({ passing, arrivals }) => {
+      const arrived = arrivals.filter(({ id }) => !known.has(id)).map(({ feature }) => feature);
+      return [...passing].filter((id) => !fork.passing.has(id) || arrived.includes(id));
+    }),
+  );
+  const texts = [ours, fork, theirs].map(({ plan }) => {
     const ids = plan?.features.flatMap(({ id }) => (passed.has(id) ? id : [])) ?? [];
     return plan ? ids.reduce((rest, id) => setPasses(rest, id, true), plan).text : "";
   });

@@ -125,7 +125,12 @@ function assign(feature: FeatureStatus): Assignment {
   const text = { id, title, category, description, steps, passes, depends_on, images };
   const wording = wordingOf(feature);
   const reviewerChecks = unmetReviewerChecks(feature.history, wording);
-  return { ...text, wording, claimed, locked: !reopenedByPerson, depth, brokenBy: [], reviewerChecks };
+  const past = { depth, brokenBy: [], takenBack: timesTakenBack(feature), reviewerChecks };
+  return { ...text, wording, claimed, locked: !reopenedByPerson, ...past };
+}
+
+function timesTakenBack({ history }: FeatureStatus): number {
+  return history.filter(({ outcome }) => outcome === "undone" || outcome === "changed").length;
 }
 
 /** What reviewers wrote for this wording, in attempts that did not land. A person may have edited the record since. */
@@ -166,11 +171,12 @@ function assertWorkable({ features, queue }: Status, id: string): void {
   throw new LhaError(`${id} depends on ${unmet.join(", ")}`, "Build that first: lha code", Exit.needsPerson);
 }
 
-/** While a session lay interrupted, its feature may have been deleted, skipped, or built elsewhere. */
+/** While a session lay interrupted, its feature may have been deleted, skipped, taken back, or built elsewhere. */
 export function isOvertaken(job: WorkJob, { features, waiting }: Status): boolean {
   if (job.waiting) return !waiting.some(({ branch }) => branch === job.waiting?.branch);
   if (!("feature" in job)) return false;
-  const state = features.find(({ id }) => id === job.feature.id)?.state;
-  const demotedByThisJob = job.demoted.some(({ feature }) => feature === job.feature.id);
-  return state === undefined || state === "skipped" || (state === "passing" && !demotedByThisJob && !isSteadying(job));
+  const { id, takenBack = Number.POSITIVE_INFINITY } = job.feature;
+  const now = features.find((feature) => feature.id === id);
+  if (!now || now.state === "skipped" || timesTakenBack(now) > takenBack) return true;
+  return now.state === "passing" && !job.demoted.some(({ feature }) => feature === id) && !isSteadying(job);
 }

@@ -20,6 +20,8 @@ const assignmentSchema = z.object({
   depth: z.number(),
   /** Of a repair: the commits that people made since the feature last passed. */
   brokenBy: z.array(z.string()),
+  /** How often a person had undone it or asked for a change. */
+  takenBack: z.number().optional(),
   /** The steps that reviewers wrote for it in earlier attempts. */
   reviewerChecks: z.array(savedStepsSchema).optional(),
 });

@@ -1,10 +1,11 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join, posix } from "node:path";
+import { join } from "node:path";
 import { imageParts } from "../agent/images.ts";
 import type { CheckEnvironment } from "../checks/play/scope.ts";
 import { readVisibleDiff } from "../gate/diff.ts";
 import { findFlaws } from "../gate/soundness.ts";
 import { STATE_PATHS } from "../project/layout.ts";
+import { inProject } from "../repo/trees.ts";
 import type { Draft } from "../tools/session/draft.ts";
 import { Toolbox } from "../tools/toolbox.ts";
 import type { TraceEvent } from "../trace/events.ts";
@@ -89,8 +90,7 @@ export function handBack(
 
 /** The workspace's files as one commit, in which the state files and `paths` (from the root) stay as in `base`. */
 export function snapshotWithout(checkout: Checkout, base: string | undefined, paths: string[]): Promise<Snapshot> {
-  const fromProject = paths.map((path) => posix.relative(`/${checkout.repo.prefix}`, `/${path}`));
-  return checkout.snapshot(base, [...STATE_PATHS, ...fromProject]);
+  return checkout.snapshot(base, [...STATE_PATHS, ...paths.map((path) => inProject(checkout.repo, path))]);
 }
 
 /** The code of a session that did not pass, without any file that rule 4 forbids: it goes on a branch that gets pushed. */

@@ -83,6 +83,9 @@ test("work that a person commits earns its pass by the gate's rules", async () =
 
   commit(dir, { "items/F002": "gone" });
   expect(await use("next_job")).toMatch(/Repair this feature\nF002.*nothing to submit/s);
+
+  await lha(dir, ["feature", "change", "F002", "in red"]);
+  expect(await use("next_job")).toMatch(/wants this changed.*in red/);
 });
 
 test("the budget binds its reviewer", async () => {

@@ -8,20 +8,23 @@ import {
   buildAtOnce,
   featureOf,
   makeProject,
+  PLAN,
   readText,
+  runs,
   SUBMIT,
   write,
 } from "../support/cheap-project.ts";
 import { startGitHub } from "../support/github.ts";
 import { lhaInProcess } from "../support/in-process.ts";
 import { commitAll, userGit } from "../support/lha.ts";
+import type { Shape } from "../support/project.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import type { Script } from "../support/stand-in.ts";
-import { scripted, statusJson } from "./support.ts";
+import { coder, scripted, statusJson } from "./support.ts";
 
-async function hosted(features: number, script: Script = buildAtOnce) {
+async function hosted(features: number, script: Script = buildAtOnce, shape: Shape = {}) {
   const remote = scratch();
-  userGit(remote, "clone", "--quiet", "--bare", makeProject({ features }), ".");
+  userGit(remote, "clone", "--quiet", "--bare", makeProject({ features, ...shape }), ".");
   const github = await startGitHub(remote);
   // Without GITHUB_REPOSITORY, and with a remote that wants the token.
   const lha = await scripted(script, { ...github.env, GITHUB_REPOSITORY: undefined });
@@ -154,4 +157,39 @@ test("what cannot work is refused before anything is spent, and a refused push i
   rmSync(join(remote, "hooks/update"));
   await run(dir, "code", "--pr");
   expect([model.requests.length, github.pulls.length]).toEqual([2, 1]);
+});
+
+test("the merge of a repair or of a change passes its feature, though the base never stopped calling it passing", async () => {
+  const red = [PLAN, ["set_check", { steps: runs("grep red items/F002") }], write("items/F002", "red")] as never;
+  const script = coder((id) => (id === "F001" ? build(id) : red));
+  const { run, model, github, dir, clone } = await hosted(2, script, { built: 2, files: { "items/F001": "broken" } });
+  await run(dir, "code", "--pr");
+  github.merge(1, "squash");
+  await run(dir, "feature", "change", "F002", "make it red");
+  await run(dir, "code", "--pr");
+  expect(await states(dir)).toEqual(["passing", "waiting"]);
+  github.merge(2, "merge");
+  for (const place of [clone(), dir]) {
+    const { exitCode, stderr } = await run(place, "run", "--pr");
+    expect([exitCode, await states(place), model.requests.length], stderr).toEqual([0, ["passing", "passing"], 4]);
+  }
+});
+
+test("a file that a person pushes to a request outlives the next attempts, a squash and an undo", async () => {
+  const { run, github, remote, dir, clone } = await hosted(1);
+  await run(dir, "code", "--pr");
+  const [theirs, { head, reviews }] = [clone(), github.pulls[0]];
+  userGit(theirs, "switch", "--quiet", head);
+  writeFiles(theirs, { NOTES: "mine" });
+  commitAll(theirs);
+  userGit(theirs, "push", "--quiet", remote, head);
+  for (const body of ["Again", "Once more"]) {
+    reviews.push({ login: "ada", state: "CHANGES_REQUESTED", body });
+    expect((await run(dir, "code", "--pr")).exitCode).toBe(0);
+    expect(userGit(remote, "ls-tree", "--name-only", head)).toContain("NOTES");
+  }
+  github.merge(1, "squash");
+  await run(dir, "code", "--pr");
+  expect((await run(dir, "feature", "undo", "F001")).exitCode).toBe(0);
+  expect(userGit(dir, "ls-files", "items", "NOTES")).toBe("NOTES");
 });

@@ -81,3 +81,16 @@ test("a rejection is mended in the same session, and rule 1 is not tried twice o
   expect(rules).toEqual([4, 1, 2, 4, 2, 3, 5]);
   expect(readRecords(dir)).toMatchObject([{ outcome: "passed", rejections: 1, verified: expect.any(String) }]);
 });
+
+test("a feature that a person mends during another's repair is guarded again, and not demoted", async () => {
+  const dir = makeProject({ built: 2, files: { "items/F001": "broken", "items/F002": "broken" } });
+  const { run } = await scripted(
+    coder(() => {
+      writeFiles(dir, { "items/F002": "item F002" });
+      commitAll(dir);
+      return [PLAN, write("items/F001", "item F001")];
+    }),
+  );
+  expect((await run(dir, "code")).exitCode).toBe(0);
+  expect([passesOf(dir), readRecords(dir)[0].verified]).toEqual([[true, true], expect.any(String)]);
+});

@@ -119,3 +119,24 @@ test("covers is held to the feature's steps", async () => {
   expect(requestsOf("coder")[1].last).toContain('"covers" names step 3, but the feature has 2 steps');
   expect(requestsOf("coder")[2].last).toContain("No expect covers the feature's step 1.");
 });
+
+test("they outlast a person's rejection of the work", async () => {
+  const dir = makeProject({ features: 1 });
+  const priced = { calls: [...build("F001"), write("price", "3"), SUBMIT] };
+  const { run } = await playing([priced, priced], [withCheck(true)]);
+  await run(dir, "code", "--review");
+  await run(dir, "feature", "reject", "F001");
+  await run(dir, "code");
+  expect(storedIn(dir)).toEqual([PRICED]);
+});
+
+test("the reviewer sees a flow into which an amendment moves a check's steps", async () => {
+  const dir = makeProject({ built: 1 });
+  const hollowed: [string, unknown][] = [
+    ["set_flow", { name: "look", steps: runs("echo anything") }],
+    ["amend_check", { feature: "F001", steps: [{ do: "flow", name: "look" }], reason: "Share the steps" }],
+  ];
+  const { run, requestsOf } = await playing([{ calls: [...build("F002"), ...hollowed, SUBMIT] }], []);
+  await run(dir, "code");
+  expect(requestsOf("reviewer")[0].brief).toContain("echo anything");
+});

@@ -1,10 +1,13 @@
 import { join } from "node:path";
+import { execaSync } from "execa";
 import { expect, test } from "vitest";
+import { approve } from "../../src/operations/steer/review.ts";
 import { type Lock, tryLock } from "../../src/platform/lock.ts";
 import { FILES } from "../../src/project/layout.ts";
 import { dirty, head } from "../repo/support.ts";
 import {
   build,
+  buildAtOnce,
   itemCheck,
   makeProject,
   PLAN,
@@ -15,7 +18,7 @@ import {
   write,
 } from "../support/cheap-project.ts";
 import { lhaInProcess } from "../support/in-process.ts";
-import { commitAll, userGit } from "../support/lha.ts";
+import { BIN, commitAll, userGit } from "../support/lha.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { coder, scripted, statusJson } from "./support.ts";
 
@@ -115,4 +118,40 @@ test("an approval lands through the gate with no key, and not what a later commi
   commitAll(dir);
   expect(await approve("F002")).toMatchObject({ exitCode: 1, stdout: expect.stringContaining("cannot land") });
   expect((await statusJson(dir)).features[1].state).toBe("failing");
+});
+
+test("approved work does not land if it is turned down at the gate, nor without a part of it", async () => {
+  const { run, env } = await scripted();
+  const dir = makeProject({ files: { "private/key": "old" }, config: { hide: ["private"] } });
+  await run(dir, "run", "--review");
+  const onEvent = ({ type }: { type: string }) => {
+    if (type === "gate_started")
+      execaSync(process.execPath, [BIN, "-C", dir, "feature", "reject", "F001"], { env, extendEnv: false });
+  };
+  expect(await approve({ dir, env, onEvent }, "F001")).toMatchObject({ exitCode: 1 });
+
+  userGit(dir, "switch", "--quiet", (await statusJson(dir)).features[1].branch);
+  writeFiles(dir, { "private/key": "new" });
+  commitAll(dir);
+  userGit(dir, "switch", "--quiet", "main");
+  const partial = await run(dir, "feature", "approve", "F002");
+  expect(partial).toMatchObject({ exitCode: 1, stdout: expect.stringContaining("private/key") });
+  expect([passesOf(dir), userGit(dir, "ls-files", "items")]).toEqual([[false, false], ""]);
+});
+
+test("a session that lay interrupted while its feature was undone gives way to one that knows why", async () => {
+  const { run, model } = await scripted((request) =>
+    request.brief.includes("wants this changed") && !request.brief.includes("too slow")
+      ? { calls: [PLAN] }
+      : buildAtOnce(request),
+  );
+  const dir = makeProject({ features: 1 });
+  await run(dir, "code");
+  await run(dir, "feature", "change", "F001", "in red");
+  const { cost_usd } = await statusJson(dir);
+  expect((await run(dir, "code", "--budget", String(cost_usd + 1e-5))).exitCode).toBe(5);
+  await run(dir, "feature", "undo", "F001", "too slow");
+  const asked = model.requests.length;
+  expect((await run(dir, "run", "--max-sessions", "2")).exitCode).toBe(0);
+  expect(model.requests[asked].brief).toContain("too slow");
 });

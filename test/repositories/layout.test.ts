@@ -108,3 +108,34 @@ test("a feature that `lha verify` passes on a clean checkout is not demoted, and
   await run(dir, "code");
   expect(readRecords(dir)).toMatchObject([{ kind: "repair", demoted: [{ feature: "F001" }] }]);
 });
+
+test("nor is a start-up repaired that fails only for what git is told not to see", async () => {
+  const dir = makeProject({ built: 1, files: { "init.sh": "grep ready settings\n", settings: "a placeholder" } });
+  userGit(dir, "update-index", "--assume-unchanged", "settings");
+  writeFiles(dir, { settings: "ready" });
+  const { run, model } = await scripted();
+  const { exitCode, stderr } = await run(dir, "code");
+  expect([exitCode, model.requests.length, stderr]).toEqual([2, 0, expect.stringContaining("unchanged on settings")]);
+  expect((await run(dir, "verify")).exitCode).toBe(1);
+});
+
+test("on a clean checkout `lha verify` goes by the commit, as the gate does", async () => {
+  const dir = scratch();
+  userGit(dir, "clone", "--quiet", "--config", "core.autocrlf=true", makeProject({ built: 1 }), ".");
+  const { run } = await scripted();
+  expect([readText(dir, "init.sh"), (await run(dir, "verify")).exitCode]).toEqual(["true\r\n", 0]);
+  userGit(dir, "sparse-checkout", "set", ".lha");
+  expect([(await run(dir, "code")).exitCode, (await run(dir, "verify")).exitCode]).toEqual([0, 0]);
+  writeFiles(dir, { "init.sh": "false\n" });
+  expect((await run(dir, "verify")).exitCode).toBe(1);
+});
+
+test("a sparse checkout that leaves out lha's files is refused, and they are not taken to be deleted", async () => {
+  const dir = makeProject({ built: 1 });
+  const tip = userGit(dir, "rev-parse", "HEAD");
+  userGit(dir, "sparse-checkout", "set", "items");
+  const { run } = await scripted();
+  const { exitCode, stderr } = await run(dir, "note", "Be brief");
+  expect([exitCode, userGit(dir, "rev-parse", "HEAD")]).toEqual([2, tip]);
+  expect(stderr).toContain("git sparse-checkout add .lha");
+});

@@ -81,7 +81,8 @@ function use(key: string): Source | null {
   return source;
 }
 
-function isOwnCode(path: string): boolean {
+/** By its name, from the project's folder. */
+export function isOwnCode(path: string): boolean {
   const isOthers = NOT_OWN_FOLDER.test(path) || GENERATED_NAME.test(path) || isDependencyPath(path);
   return CODE.test(path) && !isOthers && !isStatePath(path);
 }

@@ -17,7 +17,7 @@ import { findProject, type Project } from "../../project/project.ts";
 import { argument, type FeatureStatus, findFeature, statusOf } from "../../project/state.ts";
 import { advance } from "../../repo/advance.ts";
 import { buildCommit } from "../../repo/commits.ts";
-import { commitsOfRecords, landingsOf, type NamedCommit } from "../../repo/history.ts";
+import { commitsOfRecords, findUnsquashed, landingsOf, type NamedCommit } from "../../repo/history.ts";
 import type { Repository } from "../../repo/repository.ts";
 import { readFilesAt, readProjectAt } from "../../repo/state.ts";
 import { withBranch } from "../../repo/transaction.ts";
@@ -104,7 +104,8 @@ async function findLandings(
   if (own.length === 0)
     throw new LhaError(`${id} is ${state}, and lha has landed no work on it to undo`, "Nothing was changed.");
   const others = records.filter((one) => one.outcome === "passed" && one.kind !== "repair" && one.feature !== id);
-  const hashes = new Set(own.map((record) => commits.get(record.id)?.hash));
+  const hashes = new Set<string | undefined>();
+  for (const record of own) hashes.add((await findUnsquashed(repository, record)) ?? commits.get(record.id)?.hash);
   for (const hash of hashes) {
     const before = hash && (await resolveCommit(repository, `${hash}^`));
     const changes = hash && before ? await listChanges(repository, before, hash) : undefined;
