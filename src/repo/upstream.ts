@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Exit, LhaError } from "../platform/errors.ts";
 import { type Change, git, tryGit } from "../platform/git.ts";
 import { oneLine, shellWord } from "../platform/text.ts";
-import { FILES, type FileChanges, isStatePath } from "../project/layout.ts";
+import { FILES, type FileChanges, isStatePath, isSuitePath } from "../project/layout.ts";
 import { setPasses } from "../project/plan/edit.ts";
 import { type Plan, readPlan } from "../project/plan/plan.ts";
 import { renderProgress } from "../project/progress.ts";
@@ -40,15 +40,17 @@ export function followUpstream(remote: Remote, theirs: string): Promise<void> {
       listChanges(repository, fork, tip),
       listChanges(repository, fork, theirs),
     ]);
-    const [own, news] = [without(ours, others), without(others, ours)];
-    const isCode = ({ path }: Change): boolean => !isStatePath(inProject(repository, path));
-    if (own.some(isCode) && news.some(isCode)) throw diverged(remote, "both have new code");
-
+    const settled = await settledByMerges(repository, { tip, fork, theirs }, others);
+    const own = without(ours, others).filter(({ path }) => !settled.has(path));
     const ownPaths = new Set(own.map(({ path }) => path));
+    const entries = (await listChanges(repository, tip, theirs)).filter(({ path }) => !ownPaths.has(path));
+    const clashes = without(others, ours).filter(({ path }) => ownPaths.has(path));
+    const isCode = ({ path }: Change): boolean => !isStatePath(inProject(repository, path));
+    if (own.some(isCode) && [...entries, ...clashes].some(isCode)) throw diverged(remote, "both have new code");
+
     const hasOwnPlan = ours.some(({ path }) => inProject(repository, path) === FILES.plan);
     const texts: FileChanges = hasOwnPlan ? { [FILES.plan]: await mergePlans(remote, [tip, fork, theirs]) } : {};
-    const entries = news.filter(({ path }) => !ownPaths.has(path));
-    for (const change of news.filter(({ path }) => ownPaths.has(path))) {
+    for (const change of clashes) {
       const path = inProject(repository, change.path);
       if (isRecord(path)) entries.push(...(await laterRecords(repository, tip, theirs, [change])));
       else if (path !== FILES.progress && path !== FILES.plan)
@@ -56,6 +58,29 @@ export function followUpstream(remote: Remote, theirs: string): Promise<void> {
     }
     return { parents: [tip, theirs], entries, texts, message: `Merge ${remote.name}/${remote.base}` };
   });
+}
+
+/**
+ * The paths whose changes on the branch went into a request that has now been merged, so that the remote has the last word
+ * on them. A squash or a rebase leaves no sign of that in the history.
+ */
+async function settledByMerges(
+  repository: Repository,
+  { tip, fork, theirs }: Record<"tip" | "fork" | "theirs", string>,
+  others: Change[],
+): Promise<Set<string>> {
+  const paths = others.map(({ path }) => inProject(repository, path)).filter(isRecord);
+  const merged = readRecords(await readFilesAt(repository, theirs, paths)).filter(isArrival);
+  const grounds = readRecords(await readFilesAt(repository, tip, [FILES.records]))
+    .filter(({ outcome, branch }) => outcome === "waiting" && merged.some((arrival) => arrival.branch === branch))
+    .map(({ base }) => base);
+  const unpushed = (await git(repository, ["rev-list", "--topo-order", `${fork}..${tip}`])).split("\n");
+  const ground = unpushed.find((commit) => grounds.includes(commit));
+  if (!ground) return new Set();
+  const since = new Set((await listChanges(repository, ground, tip)).map(({ path }) => path));
+  const sent = (await listChanges(repository, fork, ground)).map(({ path }) => path);
+  const isSentWhole = (path: string): boolean => !isStatePath(path) || isSuitePath(path);
+  return new Set(sent.filter((path) => !since.has(path) && isSentWhole(inProject(repository, path))));
 }
 
 /**

@@ -86,6 +86,7 @@ test("work that a person commits earns its pass by the gate's rules", async () =
 
   await lha(dir, ["feature", "change", "F002", "in red"]);
   expect(await use("next_job")).toMatch(/wants this changed.*in red/);
+  expect((await lha(dir, ["feature", "undo", "F002"])).stdout).toContain("Its code stays");
 });
 
 test("the budget binds its reviewer", async () => {

@@ -175,7 +175,7 @@ test("the merge of a repair or of a change passes its feature, though the base n
   }
 });
 
-test("a file that a person pushes to a request outlives the next attempts, a squash and an undo", async () => {
+test("a person's push to a request outlives new attempts, a squash and an undo, and the undo gives way to a rebuild", async () => {
   const { run, github, remote, dir, clone } = await hosted(1);
   await run(dir, "code", "--pr");
   const [theirs, { head, reviews }] = [clone(), github.pulls[0]];
@@ -192,4 +192,10 @@ test("a file that a person pushes to a request outlives the next attempts, a squ
   await run(dir, "code", "--pr");
   expect((await run(dir, "feature", "undo", "F001")).exitCode).toBe(0);
   expect(userGit(dir, "ls-files", "items", "NOTES")).toBe("NOTES");
+
+  // The undo is not pushed, so the squash of the same work again changes no code on the remote.
+  await run(dir, "code", "--pr");
+  github.merge(2, "squash");
+  expect((await run(dir, "code", "--pr")).exitCode).toBe(3);
+  expect([await states(dir), readText(dir, "items/F001")]).toEqual([["passing"], "item F001"]);
 });

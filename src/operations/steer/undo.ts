@@ -19,7 +19,7 @@ import { advance } from "../../repo/advance.ts";
 import { buildCommit } from "../../repo/commits.ts";
 import { commitsOfRecords, findUnsquashed, landingsOf, type NamedCommit } from "../../repo/history.ts";
 import type { Repository } from "../../repo/repository.ts";
-import { readFilesAt, readProjectAt } from "../../repo/state.ts";
+import { codeFingerprint, readFilesAt, readProjectAt } from "../../repo/state.ts";
 import { withBranch } from "../../repo/transaction.ts";
 import { inProject, listChanges } from "../../repo/trees.ts";
 import { newSessionId } from "../../trace/trace.ts";
@@ -42,8 +42,11 @@ export function undo(options: WithEnv<ProjectOptions>, name: string, reason = ""
       const { candidate, verdict } = await judgeRevert(runtime, project, tip, feature);
       const commit = await landRevert(runtime.repository, feature, { ...candidate, summary }, verdict);
       // Without one, the branch has moved, and the verdict is about another tree.
-      if (commit)
-        return `${feature.id} is undone (${commit.slice(0, 8)}) and open again. To leave it out: lha feature skip ${argument(feature.id)}`;
+      if (!commit) continue;
+      const isSame =
+        (await codeFingerprint(runtime.repository, tip)) === (await codeFingerprint(runtime.repository, commit));
+      const stays = isSame ? " Its code stays: lha landed only its check." : "";
+      return `${feature.id} is undone (${commit.slice(0, 8)}) and open again.${stays} To leave it out: lha feature skip ${argument(feature.id)}`;
     }
   });
 }
