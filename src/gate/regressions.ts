@@ -6,7 +6,7 @@ import type { Build } from "./builds.ts";
 import type { CommitPair } from "./comparison.ts";
 import { explainFailure, explainWavering, isSteady, settleDoubts } from "./flakes.ts";
 import { inRounds } from "./ranking.ts";
-import { type Failure, failureOf, type Procedure, passOf, rememberPass, runSuite, type SuiteRun } from "./suite-run.ts";
+import { type Failure, failureOf, type Procedure, passOf, runSuite, type SuiteRun } from "./suite-run.ts";
 import { type RuleFinding, screenshotOf } from "./verdict.ts";
 
 /** How a run's failures divide. */
@@ -56,12 +56,8 @@ export async function breaksNothing(
     const { run, blame } = await playRound(pair, round, most);
     if (run.startFailure) return didNotStart(run);
     if (!blame) return byWholeSuite(pair, ids);
-    for (const { name } of blame.regressions.filter(({ kind }) => kind === "check")) {
-      const habits = after.proofs.habitsOf(name);
-      habits.doubted = (habits.doubted ?? 0) + 1;
-    }
-    after.proofs.save();
-    if (blame.regressions.length > 0) return reject(blame.regressions, todo.length > 0 || run.rest !== undefined);
+    if (blame.regressions.length > 0)
+      return reject(after, blame.regressions, todo.length > 0 || run.rest !== undefined);
     excused.push(...blame.excused);
     if (run.rest) todo.unshift(run.rest);
   }
@@ -113,11 +109,7 @@ async function apportion(pair: CommitPair, round: Procedure, run: SuiteRun): Pro
     if (finding === "fails_before") return undefined;
     regressions.push(...old.splice(0, 1).flatMap((failure) => (finding === "regression" ? failureOf(failure) : [])));
   }
-  for (const failure of regressions.length > 0 ? [] : await settleDoubts(after, run)) {
-    if (!rewritten.includes(failure.id) && (await explainWavering(failure, before, after)) === "passes") continue;
-    const found = failureOf(failure);
-    regressions.push({ ...found, evidence: `With your change it passes only some of the time.\n${found.evidence}` });
-  }
+  if (regressions.length === 0) regressions.push(...(await madeFlaky(pair, run)));
 
   // One regression is enough to reject. The other failures are named if they pass on the base.
   const commands = run.failures.filter(({ kind }) => kind === "command");
@@ -134,6 +126,17 @@ async function apportion(pair: CommitPair, round: Procedure, run: SuiteRun): Pro
   return { ...blame, regressions: [...regressions, ...blame.regressions] };
 }
 
+/** Of the checks that passed in a run, those that the change has made pass only some of the time. */
+async function madeFlaky({ before, after, rewritten }: CommitPair, run: SuiteRun): Promise<Failure[]> {
+  const regressions: Failure[] = [];
+  for (const failure of await settleDoubts(after, run)) {
+    if (!rewritten.includes(failure.id) && (await explainWavering(failure, before, after)) === "passes") continue;
+    const found = failureOf(failure);
+    regressions.push({ ...found, evidence: `With your change it passes only some of the time.\n${found.evidence}` });
+  }
+  return regressions;
+}
+
 /** A failure is excused only if the base has it too, after the same checks and commands in the same order. */
 async function byWholeSuite(pair: CommitPair, ids: string[]): Promise<RuleFinding> {
   const { before, after } = pair;
@@ -146,8 +149,8 @@ async function byWholeSuite(pair: CommitPair, ids: string[]): Promise<RuleFindin
   if (now.rest && compare(pair, now.failures, then).regressions.length === 0) now = await runSuite(after, whole);
   if (now.startFailure) return didNotStart(now);
   const { regressions, excused } = compare(pair, now.failures, then);
-  for (const { id, warning } of now.results) if (warning) rememberPass(after, id, { warning });
-  return regressions.length > 0 ? reject(regressions, now.rest !== undefined) : accept(after, ids, excused);
+  if (regressions.length === 0) regressions.push(...(await madeFlaky(pair, now)));
+  return regressions.length > 0 ? reject(after, regressions, now.rest !== undefined) : accept(after, ids, excused);
 }
 
 /** `then` is the same procedure's run on the base. A new or amended check is never excused. */
@@ -164,6 +167,7 @@ function compare({ candidate, before, rewritten }: CommitPair, failures: Failure
 }
 
 function accept(after: Build, ids: string[], failures: Failure[]): RuleFinding {
+  after.proofs.save();
   const detail = `${plural(ids.length, "check")} and ${plural(after.config.test.length, "test command")}.`;
   const flaky = flakesOn(after, ids);
   const warnings = [
@@ -179,7 +183,13 @@ function didNotStart({ startFailure }: SuiteRun): RuleFinding {
   return { ok: false, detail: `The app did not start again.\n${startFailure}` };
 }
 
-function reject(failures: readonly Failure[], stoppedEarly: boolean): RuleFinding {
+/** The checks that it names are in doubt from now on. */
+function reject({ proofs }: Build, failures: readonly Failure[], stoppedEarly: boolean): RuleFinding {
+  for (const { name } of failures.filter(({ kind }) => kind === "check")) {
+    const habits = proofs.habitsOf(name);
+    habits.doubted = (habits.doubted ?? 0) + 1;
+  }
+  proofs.save();
   const regressions = failures.slice(0, MOST_REGRESSIONS);
   const advice = "Mend your code. Only if this feature rightly changes what a check expects, use amend_check.";
   const stopped =

@@ -5,7 +5,7 @@ import { type ReplayEnvironment, replayChecks } from "../checks/replay.ts";
 import type { CheckResult } from "../checks/result.ts";
 import { needsBrowser } from "../checks/run-check.ts";
 import type { Check } from "../checks/schema.ts";
-import { sabotage, strengthOf } from "../checks/strength.ts";
+import { canSabotage, sabotage, strengthOf } from "../checks/strength.ts";
 import { readSuite, type Suite } from "../checks/suite.ts";
 import { withModelKeys } from "../model/choice.ts";
 import { LhaError, messageOf } from "../platform/errors.ts";
@@ -198,13 +198,14 @@ export function canStart({ dir, config }: Pick<Project, "dir" | "config">): bool
 
 async function measureStrengths(
   ids: readonly string[],
-  { checks }: Suite,
+  { checks, flows }: Suite,
   environment: ReplayEnvironment,
   notify: Notify,
 ): Promise<Map<string, Strength>> {
   const strengths = new Map<string, Strength>();
   for (const [id, check] of [...checks].filter(([id]) => ids.includes(id))) {
-    strengths.set(id, strengthOf(await sabotage(check, environment, () => MOST_MUTANTS)));
+    const tried = canSabotage(check, flows) ? await sabotage(check, environment, () => MOST_MUTANTS) : [];
+    strengths.set(id, strengthOf(tried));
     notify({ type: "progress", label: "Sabotage", done: strengths.size, total: ids.length });
   }
   return strengths;

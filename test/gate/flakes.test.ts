@@ -29,16 +29,27 @@ test.each([
   expect(replay?.flaky).toEqual([{ feature: "F001", evidence: expect.stringContaining("nothing") }]);
 });
 
-test("one that is steady on the base and flaky on the candidate is a regression, also when it next passes first", async () => {
+/** A change with which F001 loses a race whenever the test says so. */
+async function racing(shape = {}) {
   const hook = 'if (id === "F001" && String(await tell("race")) === "no") response.end("lost");';
-  const app = await countedApp({ built: 1 });
+  const app = await countedApp({ built: 1, ...shape });
   const server = readText(app.dir, "server.js").replace("  const file =", `  ${hook}\n  const file =`);
-  const change = work({ files: { "server.js": server } });
-  const { submit } = await gateOf(app.dir);
+  return { app, change: work({ files: { "server.js": server } }), ...(await gateOf(app.dir)) };
+}
+
+test("one that is steady on the base and flaky on the candidate is a regression, also when it next passes first", async () => {
+  const { app, submit, change } = await racing();
   app.answer = (event, times) => (event === "race" && times % 2 === 1 ? "no" : undefined);
   expect((await submit(change)).rejection).toMatch(/Rule 3.*only some of the time.*F001/s);
   app.events.length = 0;
   app.answer = (event, times) => (event === "race" && times % 2 === 0 ? "no" : undefined);
+  expect((await submit(change)).rejection).toMatch(/Rule 3.*only some of the time.*F001/s);
+});
+
+test("it is one also beside a check that was failing already", async () => {
+  const features = [1, 3, 2].map((number) => feature(number));
+  const { app, submit, change } = await racing({ features, built: 2, files: { "items/F003": "broken" } });
+  app.answer = (event, times) => (event === "race" && times % 2 === 1 ? "no" : undefined);
   expect((await submit(change)).rejection).toMatch(/Rule 3.*only some of the time.*F001/s);
 });
 
