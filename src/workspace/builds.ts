@@ -40,6 +40,8 @@ interface BuildsPlace {
   copied: readonly CopiedFile[];
   user: UserCheckout;
   confinement: Confinement;
+  /** Without a sandbox a build lies at another path, and has an open network. */
+  isUnconfined: boolean;
   /** How many sessions may work at once. */
   sessions: number;
   checkoutAt(name: string): Checkout;
@@ -80,7 +82,7 @@ export class Builds {
     const { filters, hasSubmodules, gaps } = this.#place.user;
     const filled = filters.length > 0 || hasSubmodules ? [filters, gaps] : [];
     const parts = [FORMAT, process.version, code, app, copied, ...hashedPart(this.#place.confinement), ...filled];
-    return hash("sha256", JSON.stringify(parts)).slice(0, 24);
+    return hash("sha256", JSON.stringify([...parts, this.#place.isUnconfined])).slice(0, 24);
   }
 
   async use<T>(request: BuildRequest, signal: AbortSignal, work: (files: BuiltFiles) => Promise<T>): Promise<T> {

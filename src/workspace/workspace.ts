@@ -81,6 +81,7 @@ export async function openWorkspace(options: WorkspaceOptions): Promise<Workspac
       copied,
       user,
       confinement,
+      isUnconfined: settings.sandbox === "off",
       sessions,
       checkoutAt: (name) => checkout("gate", name, "build"),
     }),

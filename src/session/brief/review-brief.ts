@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { coverageOf } from "../../checks/coverage.ts";
+import { flowsCalledBy } from "../../checks/flows.ts";
 import type { Check, Step } from "../../checks/schema.ts";
 import { expandSteps, type Flows, formatCheck, formatFlow, partsOf } from "../../checks/suite.ts";
 import type { Evidence } from "../../gate/review.ts";
@@ -157,12 +158,7 @@ function suspicionsOf({ candidate, before, after, code, rules }: Evidence, featu
 
 /** The flows that a check runs, through others too. */
 function flowsOf(check: Check, flows: Flows): [string, Step[]][] {
-  const called = (steps: Step[] = []): string[] =>
-    steps.flatMap((step) => ("do" in step && step.do === "flow" ? step.name : []));
-  const names = new Set([
-    ...(check.setup === false ? [] : ["setup"]),
-    ...partsOf(check).flatMap(({ steps }) => called(steps)),
-  ]);
-  for (const name of names) for (const inner of called(flows.get(name))) names.add(inner);
+  const setup: Step[] = check.setup === false ? [] : [{ do: "flow", name: "setup" }];
+  const names = new Set(flowsCalledBy([...setup, ...partsOf(check).flatMap(({ steps }) => steps)], flows));
   return [...flows].filter(([name]) => names.has(name));
 }
