@@ -5,6 +5,7 @@ import { gitList } from "../platform/git.ts";
 import type { Checkout } from "./checkout.ts";
 import { DEPENDENCY_FOLDERS } from "./dependencies.ts";
 import { copyTree, makeFolders, realPath, removeTree } from "./folders.ts";
+import type { Sandbox } from "./sandbox.ts";
 
 /** Python's environments and pnpm's folders hold their own path. */
 const MARKS_OF_A_PATH = ["pyvenv.cfg", ".modules.yaml"];
@@ -28,9 +29,10 @@ export class SavedInstall {
   }
 
   /** Takes the place of one from other manifests. A copy that fails costs only time. */
-  save({ repo, sandbox: { area } }: Checkout): Promise<void> {
+  save({ repo, sandbox }: Checkout): Promise<void> {
+    const { area } = sandbox;
     return inTurn(async () => {
-      const manifests = read(area.manifests);
+      const manifests = stampOf(sandbox);
       if (manifests === undefined || manifests === read(this.#manifests)) return;
       const untracked = await gitList(repo, ["ls-files", "--others", "--directory", "-z"]);
       const folders = untracked.filter((path) => path.endsWith("/") && DEPENDENCY_FOLDERS.includes(basename(path)));
@@ -55,7 +57,7 @@ export class SavedInstall {
       const saved = read(this.#manifests);
       if (saved === undefined) return;
       await copy("cache", area.cache);
-      if (saved !== read(area.manifests)) return;
+      if (saved !== stampOf(sandbox)) return;
       for (const [index, path] of (read(this.#listing) ?? "").split("\0").filter(Boolean).entries()) {
         const to = join(repo.dir, path.slice(0, -1));
         const isTied = MARKS_OF_A_PATH.some((mark) => existsSync(join(this.#folder, String(index), mark)));
@@ -65,6 +67,12 @@ export class SavedInstall {
       }
     });
   }
+}
+
+/** What was installed without the sandbox holds other paths than what was installed in it. */
+function stampOf({ area, hasFixedPaths }: Sandbox): string | undefined {
+  const manifests = read(area.manifests);
+  return manifests && `${hasFixedPaths}\n${manifests}`;
 }
 
 function read(path: string): string | undefined {
