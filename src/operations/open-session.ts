@@ -13,6 +13,7 @@ import { clip } from "../platform/text.ts";
 import { type Config, readConfig, readStatedLimits } from "../project/config.ts";
 import type { ProjectFiles } from "../project/layout.ts";
 import { readRecords } from "../project/records.ts";
+import { followNeighbours } from "../project/spending.ts";
 import type { Repository } from "../repo/repository.ts";
 import { FLAKY, jobCheckpoint, REJECTED } from "../session/checkpoints.ts";
 import { featureOf, isStackable, type Job } from "../session/job.ts";
@@ -62,7 +63,11 @@ export class OpenSession {
     });
     this.trace.reserveRoom();
     announce(this.trace, job);
-    this.meter = new Meter(this.trace, runtime.limits(this.#config), () => spending.total(id));
+    const countNeighbours = followNeighbours(spending, tracesDir, job.kind);
+    this.meter = new Meter(this.trace, runtime.limits(this.#config), () => {
+      countNeighbours();
+      return spending.total(id);
+    });
   }
 
   /** What the model's conversations work with. */

@@ -38,6 +38,23 @@ export class Spending {
   }
 }
 
+/**
+ * `lha add` may work beside a run, as another process. Gives what counts the spend of that other side up to now, for a
+ * session of this `kind` to call before each request.
+ */
+export function followNeighbours(spending: Spending, traces: string, kind: SessionKind): () => void {
+  const counted = new Set(listTraces(traces).filter((id) => endOf(traces, id)));
+  return () => {
+    for (const id of listTraces(traces).filter((id) => !counted.has(id))) {
+      const start = startOf(traces, id);
+      if (!start) continue;
+      const isNeighbour = (start.kind === "add") !== (kind === "add");
+      if (!isNeighbour || endOf(traces, id)) counted.add(id);
+      if (isNeighbour) spending.count(id, spendOf(eventsOf(traces, id, "reply")));
+    }
+  };
+}
+
 /** Throws once the project has cost all that it may. */
 export function assertBudget(spend: Spend, limits: Config["limits"]): void {
   if (spend.cost_usd >= limits.project_usd) {

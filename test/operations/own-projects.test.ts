@@ -169,3 +169,15 @@ async function freePort() {
   await once(server.close(), "close");
   return port;
 }
+
+test("a run and an add beside it share one budget, each from its next request", async () => {
+  const dir = cheap.makeProject({ features: 1, config: { limits: { project_usd: 4.5 } } });
+  const usage = { input_tokens: 1, output_tokens: 50_000 };
+  let added: number | undefined;
+  const { run, env, model } = await scripted(async ({ role, turn }) => {
+    if (role === "coder" && turn === 1) added = (await lha(dir, ["add", "one more item"], env)).exitCode;
+    return { calls: [["read_file", { path: "init.sh", offset: turn + 1 }]], usage };
+  });
+  expect([(await run(dir, "run")).exitCode, added]).toEqual([5, 5]);
+  expect(model.requests.map(({ role }) => role)).toEqual(["coder", "coder", ...Array(4).fill("initializer")]);
+});
