@@ -53,6 +53,7 @@ type Claim = "passes" | "twice" | "steady" | "fails" | "strength" | "ran" | "gre
 const KEPT_TREES = 24;
 const UNTIMED_CHECK_MS = 600;
 const FADING = 0.8;
+const SAVE_EVERY_MS = 10_000;
 
 /** What the gate has seen of a project, in this process or an earlier one. Losing it costs time and nothing else. */
 export class ProofFile {
@@ -61,6 +62,7 @@ export class ProofFile {
   readonly times: Stored["times"];
   readonly underWay = new Map<string, Promise<unknown>>();
   readonly #path: string;
+  #savedAt = Date.now();
 
   /** Only the holder of the project's lock may open it. */
   constructor(folder: string) {
@@ -77,6 +79,12 @@ export class ProofFile {
   save(): void {
     const stored: Stored = { format: FORMAT, trees: [...this.trees], habits: [...this.habits], times: this.times };
     writeFileAtomic.sync(this.#path, JSON.stringify(stored), { fsync: false });
+    this.#savedAt = Date.now();
+  }
+
+  /** So that a kill does not cost the whole of a long replay. */
+  saveIfDue(): void {
+    if (Date.now() - this.#savedAt >= SAVE_EVERY_MS) this.save();
   }
 }
 
@@ -150,6 +158,7 @@ export class Proofs {
     if (result === "pass") Object.assign(habits, { ms, touched });
     habits.failures =
       result === "pass" && !retried ? Math.floor(habits.failures * FADING * 100) / 100 : habits.failures + 1;
+    this.#all.saveIfDue();
   }
 
   timeCommands(ms: number): void {
