@@ -11,10 +11,11 @@ import {
 import { allEnded } from "../platform/tasks.ts";
 import type { Demotion } from "../project/records.ts";
 import type { Repository } from "../repo/repository.ts";
-import { fingerprint, readFilesAt } from "../repo/state.ts";
+import { readFilesAt } from "../repo/state.ts";
 import { withBranch } from "../repo/transaction.ts";
-import type { Job, Outcome } from "../session/job.ts";
+import type { Outcome } from "../session/job.ts";
 import { commitProject } from "./plans.ts";
+import { demotedOn } from "./records.ts";
 import { type Entry, isAbout, type Preview, type Stacked, stackOn } from "./stack.ts";
 import { buildLandings, commitWork, type Ground, type JudgedWork } from "./work.ts";
 
@@ -87,12 +88,6 @@ export async function land(
       }
     }
   }
-}
-
-/** A person may have mended what was broken on the job's base. Rule 3 then guards it, and the next bearings look again. */
-async function demotedOn(repository: Repository, tip: string | undefined, { base, demoted }: Job): Promise<Demotion[]> {
-  const holds = demoted.length === 0 || (await fingerprint(repository, base)) === (await fingerprint(repository, tip));
-  return holds ? demoted : [];
 }
 
 function covers(repository: Repository, { stack, verdict }: Batch, { tip, criteria }: Tip): Promise<boolean> | false {

@@ -5,7 +5,9 @@ import { clip, oneLine, printable } from "../platform/text.ts";
 import { checkPath, type FileChanges } from "../project/layout.ts";
 import { addFeatures, nextIds, setPasses } from "../project/plan/edit.ts";
 import type { Plan } from "../project/plan/plan.ts";
-import { type Flake, makeRecord, type SessionRecord } from "../project/records.ts";
+import { type Demotion, type Flake, makeRecord, type SessionRecord } from "../project/records.ts";
+import type { Repository } from "../repo/repository.ts";
+import { fingerprint } from "../repo/state.ts";
 import { featureOf, isSteadying, type Job, waitingBranchOf } from "../session/job.ts";
 import type { Addition } from "../tools/session/draft.ts";
 import type { Spend } from "../trace/spend.ts";
@@ -68,6 +70,16 @@ export function commitMessage({ secrets }: SessionReport, subject: string, body 
 /** For the name of a branch that keeps the session's code. */
 export function labelOf({ id, job }: SessionReport): string {
   return `${featureOf(job)?.id ?? job.role}-${id}`;
+}
+
+/** A person may have mended what was broken on the job's base. Rule 3 then guards it, and the next bearings look again. */
+export async function demotedOn(
+  repository: Repository,
+  tip: string | undefined,
+  { base, demoted }: Job,
+): Promise<Demotion[]> {
+  const holds = demoted.length === 0 || (await fingerprint(repository, base)) === (await fingerprint(repository, tip));
+  return holds ? demoted : [];
 }
 
 /** The plan with the features that were found broken set to failing. */

@@ -17,7 +17,15 @@ import type { Offer } from "../session/session.ts";
 import type { WorkResult } from "../session/work.ts";
 import type { Split } from "../tools/session/endings.ts";
 import { copyCommit } from "../workspace/clone.ts";
-import { commitMessage, labelOf, type RecordFields, recordOf, type SessionReport, withDemotions } from "./records.ts";
+import {
+  commitMessage,
+  demotedOn,
+  labelOf,
+  type RecordFields,
+  recordOf,
+  type SessionReport,
+  withDemotions,
+} from "./records.ts";
 
 /** Gives the code that a session leaves, if any, and the clone that has it. */
 export type UnfinishedCode = () => Promise<{ base: string; commit: string; source: Repo } | undefined>;
@@ -111,12 +119,13 @@ function landRecord(
   subject: string,
   describe: (plan: Plan | undefined) => RecordFields & { plan?: Plan },
 ): Promise<string> {
-  const { id, job } = session;
+  const { id } = session;
   return commitState(repository, async (tip) => {
+    const job = { ...session.job, demoted: await demotedOn(repository, tip, session.job) };
     const files = await readFilesAt(repository, tip);
     const project = job.kind === "init" && !files.has(FILES.plan) ? undefined : readProject(repository.dir, files);
     const { plan = project?.plan, ...fields } = describe(project?.plan);
-    const record = recordOf(session, project?.records ?? readRecords(files), fields);
+    const record = recordOf({ ...session, job }, project?.records ?? readRecords(files), fields);
     const changes =
       project && plan
         ? stateChanges(project, record, { plan: record.demoted ? withDemotions(job, plan) : plan })

@@ -3,12 +3,12 @@ import { runTool } from "../agent/calls.ts";
 import type { Tool, ToolResult } from "../agent/tool.ts";
 import { readSuite } from "../checks/suite.ts";
 import { type Candidate, makeCandidate } from "../gate/candidate.ts";
-import { criteriaOf, describeRejection, imageOf } from "../gate/verdict.ts";
+import { criteriaOf, describeRejection, imageOf, type Verdict } from "../gate/verdict.ts";
 import { landSpend } from "../landing/unfinished.ts";
 import { messageOf } from "../platform/errors.ts";
 import { commitTree, isAncestor, resolveCommit } from "../platform/git.ts";
 import { oneLine } from "../platform/text.ts";
-import { FILES } from "../project/layout.ts";
+import { FILES, recordPath } from "../project/layout.ts";
 import { readPlan } from "../project/plan/plan.ts";
 import type { Project } from "../project/project.ts";
 import { statusOf } from "../project/state.ts";
@@ -78,6 +78,7 @@ export async function handIn(runtime: Runtime, work: HandIn): Promise<ToolResult
       source: repository,
       criteria: criteriaOf(open.files, candidate, []),
     });
+    if (verdict.passed) assertNothingExcused(verdict);
     const landing = verdict.passed ? await landInTurn(runtime, open, offerOf(candidate, verdict)) : undefined;
     if (landing && landing.kind !== "moved") {
       outcome = landing;
@@ -115,7 +116,10 @@ async function jobFor(id: string, { repository, project, tip }: Branch): Promise
   throw new Error(state === "passing" ? `${id} passes already.` : (stopped ?? `${id} is ${state}. See the status.`));
 }
 
-/** On a start from before another feature's pass, that feature would fail, and so be excused if the work broke it. */
+/**
+ * On a start from before another feature's pass, that feature would fail, and so be excused if the work broke it. On one
+ * from before the feature's own, its old check would seem to prove a change, and a weaker one would be no amendment.
+ */
 async function startOf({ since: name, feature }: HandIn, { repository, project, tip }: Branch): Promise<string> {
   const since = await resolveCommit(repository, name);
   if (!since || !(await isAncestor(repository, since, tip)))
@@ -124,10 +128,12 @@ async function startOf({ since: name, feature }: HandIn, { repository, project, 
   const passed = new Set(
     files.has(FILES.plan) ? readPlan(files).features.flatMap(({ id, passes }) => (passes ? id : [])) : [],
   );
-  const later = project.plan.features.find(({ id, passes }) => passes && id !== feature && !passed.has(id));
+  const later =
+    project.records.findLast(({ id, outcome }) => outcome === "passed" && !files.has(recordPath(id)))?.feature ??
+    project.plan.features.find(({ id, passes }) => passes && id !== feature && !passed.has(id))?.id;
   if (!later) return since;
   throw new Error(
-    `since: ${later.id} has passed after that commit. Give a later one, with already_built if it holds the work.`,
+    `since: ${later} has passed after that commit. Give a later one, with already_built if it holds the work.`,
   );
 }
 
@@ -157,6 +163,12 @@ async function candidateOf(work: HandIn, since: string, job: FeatureJob, open: O
     ...{ reasons: draft.proposals.reasons, reviewerChecks: draft.proposals.reviewed?.lists },
     alreadyBuilt: work.already_built || feature.claimed,
   });
+}
+
+/** A session would take the pass of a check that fails at its start. Here a later `since` would hide what the work broke. */
+function assertNothingExcused({ rules }: Verdict): void {
+  const broken = rules.flatMap(({ excused = [] }) => excused).find(({ kind }) => kind === "check");
+  if (broken) throw new Error(`${broken.name} is broken, also at since. Repair it first.\n${broken.evidence}`);
 }
 
 /** By the coder's own tools, and so by the same rules. */

@@ -1,4 +1,5 @@
 import type { Runner } from "../gate/builds.ts";
+import { completeMerges } from "../landing/merged.ts";
 import type { Preview } from "../landing/stack.ts";
 import { canLand } from "../landing/waiting.ts";
 import { oneLine, plural } from "../platform/text.ts";
@@ -25,6 +26,7 @@ export async function schedule(
   const { repository, browser, memory, spending, triedBranches } = runtime;
   const { tip, project } = await readTip(runtime);
   if (tip === undefined) return undefined;
+  if (await completeMerges(repository, tip, project)) return schedule(runtime, busy, request, preview);
   const assertAffordable = (): void => assertBudget(spending.total(), runtime.limits(project.config));
   spending.countRecords(project.records);
 

@@ -3,6 +3,7 @@ import { RESUME } from "../agent/stop.ts";
 import { Exit, LhaError, messageOf } from "../platform/errors.ts";
 import { resolveCommit } from "../platform/git.ts";
 import { maskSecrets } from "../platform/secrets.ts";
+import { shellWord } from "../platform/text.ts";
 import { readConfig } from "../project/config.ts";
 import { clearHalt, noteHalt } from "../project/last-run.ts";
 import type { Project } from "../project/project.ts";
@@ -46,7 +47,8 @@ export function runUnattended(
     watch = new Watch(runtime, await openAlerts(runtime));
     const release = watchStopRequests(dir, (urgency) => stops[urgency].abort(stopped));
     // Noted first, since it cannot be afterwards.
-    noteHalt(dir, { cause: "it was killed, or crashed", hint: nextStep(RESUME, options) });
+    const killed = { cause: "it was killed, or crashed", hint: nextStep(RESUME, options) };
+    noteHalt(dir, maskSecrets(killed, runtime.settings.secrets));
     try {
       const result = await work(runtime);
       clearHalt(dir);
@@ -74,9 +76,10 @@ class Watch {
     this.#alerts = alerts;
   }
 
-  hear({ type }: TraceEvent): void {
-    if (type === "reply") this.#alerts?.resumed();
-    if (type === "session_paused") this.#wasPaused = true;
+  hear(event: TraceEvent): void {
+    // Replies that break off, and an outside agent's last figures, come in the midst of an outage too.
+    if (event.type === "reply" && event.stop_reason !== "broken" && !event.aside) this.#alerts?.resumed();
+    if (event.type === "session_paused") this.#wasPaused = true;
   }
 
   /** At once, since the run may go on for hours. */
@@ -100,11 +103,12 @@ class Watch {
 
   /** A mistake in the command is shown to whoever typed it, and is no state of the project. */
   tellStop(error: unknown): void {
-    const { repository, settings, options, stop } = this.#runtime;
+    const { repository, settings, options, stop, outcomes } = this.#runtime;
     const { message, hint, exitCode } = error instanceof LhaError ? error : new LhaError(messageOf(error), RESUME);
     const wasAskedFor = stop.soon.aborted;
     const isOfSetUp = error instanceof LhaError && (exitCode === Exit.badInput || exitCode === Exit.needsPerson);
-    if (isOfSetUp && !this.#wasPaused && !options.pr && !wasAskedFor) return void clearHalt(repository.dir);
+    const hasBegun = this.#wasPaused || outcomes.length > 0;
+    if (isOfSetUp && !hasBegun && !options.pr && !wasAskedFor) return void clearHalt(repository.dir);
     const halt = { cause: message, hint: nextStep(hint, options), exitCode };
     noteHalt(repository.dir, maskSecrets(halt, settings.secrets));
     if (!wasAskedFor) this.#alerts?.stopped(halt);
@@ -125,11 +129,16 @@ class Watch {
   }
 }
 
-/** Whoever reads this later has not seen the command. It keeps the flag without which work would land unreviewed. */
-function nextStep(hint: string, { pr, review }: RunOptions): string {
-  const run = `lha run${pr ? " --pr" : review ? " --review" : ""}`;
+/** Whoever reads this later has not seen the command. It keeps the flags that say who works, who reviews and at what cost. */
+function nextStep(hint: string, { pr, review, agent, budget }: RunOptions): string {
+  const flags = [
+    pr ? "--pr" : review && "--review",
+    agent && `--agent ${shellWord(agent)}`,
+    budget && !hint.includes("lha run --budget") && `--budget ${budget}`,
+  ];
+  const run = ["lha run", ...flags.filter(Boolean)].join(" ");
   if (hint === RESUME) return `Nothing is lost. To go on: ${run}`;
-  return /: (lha|git) /.test(hint) ? hint.replace("lha run", run) : `${hint} To go on: ${run}`;
+  return /: (lha|git) /.test(hint) ? hint.replace("lha run", () => run) : `${hint} To go on: ${run}`;
 }
 
 async function openAlerts({ repository: { dir }, settings, notify }: Runtime): Promise<Alerts | undefined> {

@@ -108,7 +108,8 @@ function enter(record: SessionRecord, account: Account, ledger: Ledger): void {
       account.attempts++;
       if (steadies) break;
       account.failures = [...account.failures.filter((failure) => isSameTask(failure, record)), record];
-      account.verdict = "failed";
+      // Of a repair, only the demotion says that the feature is broken: a person may have mended it meanwhile.
+      if (record.kind !== "repair") account.verdict = "failed";
       break;
     case "split":
       account.demoted = false;

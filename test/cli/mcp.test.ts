@@ -86,7 +86,21 @@ test("work that a person commits earns its pass by the gate's rules", async () =
 
   await lha(dir, ["feature", "change", "F002", "in red"]);
   expect(await use("next_job")).toMatch(/wants this changed.*in red/);
+  // From there, the old check would fail at first and so seem to prove the change.
+  commit(dir, { "items/F002": "item F002" });
+  expect(await submit()).toContain("F002 has passed after that commit");
   expect((await lha(dir, ["feature", "undo", "F002"])).stdout).toContain("Its code stays");
+});
+
+test("a later since does not excuse what the work broke", async () => {
+  const dir = makeProject({ features: 2, built: 1 });
+  const { use } = await serve(dir, () => APPROVE);
+  const since = commit(dir, { "items/F001": "gone", "items/F002": "item F002" });
+  const work = { feature: "F002", since, summary: "", check: { steps: itemCheck("F002") }, already_built: true };
+  expect([await use("submit", work), passesOf(dir)]).toEqual([
+    expect.stringContaining("F001 is broken"),
+    [true, false],
+  ]);
 });
 
 test("the budget binds its reviewer", async () => {

@@ -1,13 +1,15 @@
 // What every provider's adapter must do, against a stand-in that refuses what the real service refuses.
+import { createServer } from "node:http";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { runAgent } from "../../src/agent/agent.ts";
 import { Models } from "../../src/model/model.ts";
 import { PROVIDERS, type Provider, VARIABLES } from "../../src/platform/access.ts";
+import { closeServer, listenOnLoopback } from "../../src/platform/network.ts";
 import { readSettings } from "../../src/platform/settings.ts";
 import { readConfig } from "../../src/project/config.ts";
 import { DONE, type Options, png, SUBMIT, session, tool } from "../agent/harness.ts";
 import { scratch } from "../support/scratch.ts";
-import { KEY, REQUEST_ID } from "../support/services/service.ts";
+import { KEY, REQUEST_ID, sendJson } from "../support/services/service.ts";
 import { call, type Script, type StandInReply, startStandIn } from "../support/stand-in.ts";
 
 const MODELS: Record<Provider, string> = {
@@ -182,4 +184,20 @@ describe.each(PROVIDERS)("%s", (provider) => {
     expect(await probe(users, server.env)).not.toContain("the-users-own");
     expect(await probe({ ...server.env, [companions[0]]: "x-gateway: open" }, {})).toContain('"x-gateway":"open"');
   });
+});
+
+test("reasoning that a Chat Completions server counts only in the total is paid for", async () => {
+  const usage = { prompt_tokens: 100, completion_tokens: 10, total_tokens: 5110 };
+  const server = createServer((_, response) =>
+    sendJson(response, 200, { choices: [{ message: { content: "OK" } }], usage }),
+  );
+  onTestFinished(() => closeServer(server));
+  const [env, dir] = [{ OPENAI_BASE_URL: await listenOnLoopback(server, 0), OPENAI_API_KEY: KEY }, scratch()];
+  const model = new Models(readSettings(env, dir), readConfig(dir)).get({
+    provider: "openai-compatible",
+    model: "any",
+  });
+  const request = { system: "", tools: [], messages: [], maxTokens: 8000, cacheFor: "5m" as const };
+  const { reply } = await model.send(request, new AbortController().signal);
+  expect(reply?.usage).toMatchObject({ input: 100, output: 5010 });
 });

@@ -67,6 +67,7 @@ test.each([
   expect(await run()).toEqual(DONE);
   expect(server.requests[0].tools.slice(2)).toEqual(tools);
   expect(JSON.stringify(server.requests[0].sent)).toContain('"allowed_domains":["vite.dev"]');
+  expect(JSON.stringify(server.requests[0].sent)).toMatch(/"max_(uses|tool_calls)":\d/);
   expect(events("reply")).toMatchObject([{ web_searches: 1, cost_usd: 0.01 }, { cost_usd: 0 }]);
   expect(server.rejected).toEqual([]);
 });

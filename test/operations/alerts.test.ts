@@ -71,3 +71,22 @@ test("an endpoint that never answers costs a warning, and the next command tells
   await lhaInProcess(dir, ["code"], { ...env, LHA_NOTIFY_URL: undefined });
   expect(alive.heard).toMatchObject([{ event: "finished" }]);
 });
+
+test("an outage of broken replies is told once, with the flags that bound the run", async () => {
+  const { url, heard } = await endpoint();
+  const { run } = await scripted(() => ({ text: "Let me see.", fault: "drop" }));
+  const dir = makeProject({ config: { notify: url, limits: { outage_minutes: 0.001 } } });
+  for (const _ of [1, 2]) expect((await run(dir, "run", "--budget", "5")).exitCode).toBe(7);
+  expect(heard).toMatchObject([{ event: "service_unavailable", text: expect.stringMatching(/lha run --budget 5$/) }]);
+
+  expect((await run(dir, "run", "--agent", "exit 75")).exitCode).toBe(7);
+  expect(heard[1]?.text).toContain("lha run --agent 'exit 75'");
+});
+
+test("a fault of the set-up is told if it shows only after a session", async () => {
+  const { url, heard } = await endpoint();
+  const { run } = await scripted();
+  const dir = makeProject({ config: { notify: url, roles: { docs: { every: 1, model: "homemade" } } } });
+  expect([(await run(dir, "run", "--budget", "5")).exitCode, passesOf(dir)]).toEqual([2, [true, false]]);
+  expect(heard).toMatchObject([{ event: "needs_person", text: expect.stringContaining("knows no price") }]);
+});

@@ -51,6 +51,17 @@ test("work that would overwrite an edit waits on a branch, and lands on the next
   expect(userGit(dir, "branch", "--list", "lha/*")).toBe("");
 });
 
+test("a failed repair takes no pass from what a person has mended meanwhile", async () => {
+  const dir = makeProject({ features: 2, built: 2, files: { "items/F001": "broken", "items/F002": "broken" } });
+  const { run } = await scripted(() => {
+    writeFiles(dir, { "items/F001": "item F001", "items/F002": "item F002" });
+    commitAll(dir, "Mend both");
+    return { calls: [["give_up", { reason: "I see no way." }]] };
+  });
+  expect((await run(dir, "code")).exitCode).toBe(1);
+  expect([outcomesOf(dir), passesOf(dir), (await statusJson(dir)).passing]).toEqual([["failed"], [true, true], 2]);
+});
+
 test("--review leaves each feature on a branch that a plain merge lands", async () => {
   const dir = makeProject({ features: [feature(1), feature(2), feature(3, { depends_on: ["F001"] })] });
   const { run } = await scripted();

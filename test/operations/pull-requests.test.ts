@@ -6,6 +6,7 @@ import {
   APPROVE,
   build,
   buildAtOnce,
+  feature,
   featureOf,
   makeProject,
   PLAN,
@@ -199,3 +200,21 @@ test("a person's push to a request outlives new attempts, a squash and an undo, 
   expect((await run(dir, "code", "--pr")).exitCode).toBe(3);
   expect([await states(dir), readText(dir, "items/F001")]).toEqual([["passing"], "item F001"]);
 });
+
+test.each(["--no-rebase", "--rebase"])(
+  "git pull %s takes a merged repair in, and a person can still reopen it",
+  async (how) => {
+    const { run, model, github, remote, dir } = await hosted(1, buildAtOnce, {
+      built: 1,
+      files: { "items/F001": "broken" },
+    });
+    await run(dir, "code", "--pr");
+    github.merge(1, "squash");
+    userGit(dir, "pull", "--quiet", how, "--no-edit", remote, "main");
+    const { exitCode, stderr } = await run(dir, "code");
+    expect([exitCode, await states(dir), model.requests.length], stderr).toEqual([3, ["passing"], 2]);
+
+    writeFiles(dir, { "feature_list.json": JSON.stringify([feature(1)]) });
+    expect([(await run(dir, "code", "--budget", "0.000001")).exitCode, await states(dir)]).toEqual([5, ["failing"]]);
+  },
+);

@@ -103,6 +103,11 @@ function ownMessage(turn: Message, withReasoning: boolean): ChatMessage {
   };
 }
 
+/** Some servers count reasoning only in the total, though they bill it as output. */
+function outputOf({ prompt_tokens, completion_tokens, total_tokens }: OpenAI.CompletionUsage): number {
+  return Math.max(completion_tokens || 0, total_tokens - prompt_tokens || 0);
+}
+
 class ChunkReader {
   finished = false;
   readonly #builder: ReplyBuilder;
@@ -127,7 +132,7 @@ class ChunkReader {
     if (said.refusal) builder.refusal = (builder.refusal ?? "") + said.refusal;
     for (const [place, call] of (said.tool_calls ?? []).entries())
       this.#addCall(message ? { ...call, index: place } : call);
-    if (usage) countTokens(builder, usage.prompt_tokens, usage.completion_tokens, usage.prompt_tokens_details);
+    if (usage) countTokens(builder, usage.prompt_tokens, outputOf(usage), usage.prompt_tokens_details);
     if (!finish_reason && !message) return;
     builder.stopReason = builder.refusal === undefined ? STOP_REASONS[finish_reason ?? ""] : "refusal";
     this.finished = finish_reason !== "error";

@@ -8,6 +8,9 @@ import { countTokens, isText, openaiClient, type Piece, piecesOf, readStream, re
 
 type Item = Responses.ResponseInputItem;
 
+/** Searches and fetches for one request. Each search is billed. */
+const WEB_CALLS = 10;
+
 export function responses(connection: Connection): Adapter {
   const client = openaiClient(connection);
   return {
@@ -37,6 +40,7 @@ function bodyOf(request: Request): Responses.ResponseCreateParamsStreaming {
     stream: true,
     store: false,
     max_output_tokens: request.maxTokens,
+    ...(web && { max_tool_calls: WEB_CALLS }),
     include: extras.has("thinking") ? ["reasoning.encrypted_content"] : undefined,
     reasoning: effort || summary ? { effort, summary } : undefined,
     // The key sends a conversation's requests to the machine that has its start in the cache.

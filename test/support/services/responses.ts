@@ -30,7 +30,8 @@ export const responses: Service = {
   ...OPENAI,
   read: reader({
     path: "/v1/responses",
-    fields: "model stream store max_output_tokens include reasoning prompt_cache_key instructions tools input",
+    fields:
+      "model stream store max_output_tokens max_tool_calls include reasoning prompt_cache_key instructions tools input",
     problems,
     translate: ({ instructions, tools, input }) => ({
       system: instructions,
