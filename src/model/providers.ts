@@ -79,8 +79,15 @@ export function addressOf(provider: Provider, access: Access): string {
   assertKey(provider, access);
   const [name = ""] = VARIABLES[provider].addresses;
   const address = access.variables[name] ?? PROVIDER_TABLE[provider].hosted(access.variables);
-  if (URL.canParse(address) && /^https?:/i.test(address)) return address;
-  throw new LhaError(`${name} is not an http or https address`, "Write it like http://127.0.0.1:8080");
+  const url = URL.parse(address);
+  if (!url || !/^https?:/i.test(address))
+    throw new LhaError(`${name} is not an http or https address`, "Write it like http://127.0.0.1:8080");
+  // `fetch` would refuse it, and quote the password in its error.
+  if (url.username || url.password) {
+    const headers = VARIABLES[provider].companions[0];
+    throw new LhaError(`${name} holds a login`, `Take it out, and put "Authorization: Basic …" in ${headers}.`);
+  }
+  return address;
 }
 
 function assertKey(provider: Provider, { variables, addressFromFile, keyWithheld }: Access): void {

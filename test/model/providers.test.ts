@@ -50,3 +50,10 @@ test("a coder on Bedrock and a reviewer at OpenAI land a feature, and no login r
   const { stdout } = await lha(dir, ["doctor"], env);
   expect(stdout).toContain("accepted for global.anthropic.claude-opus-5-6 at bedrock, gpt-5.6-sol at openai");
 });
+
+test("a password in the address is refused, and never shown", async () => {
+  const env = scratchEnv({ ANTHROPIC_BASE_URL: "http://me:a-dummy-password@127.0.0.1:9" });
+  const { exitCode, stderr } = await lha(makeProject(), ["code"], env);
+  expect([exitCode, stderr]).toEqual([2, expect.stringContaining("ANTHROPIC_BASE_URL holds a login")]);
+  expect(stderr).not.toContain("a-dummy-password");
+});

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
-import { type Billed, costOf } from "../../model/prices.ts";
-import { NO_USAGE } from "../../model/stream.ts";
+import { type Billed, type BilledUsage, costOf } from "../../model/prices.ts";
+import { BYTES_PER_TOKEN, NO_USAGE } from "../../model/stream.ts";
 import { LhaError } from "../../platform/errors.ts";
 import type { EventOf, ReplyBlock } from "../../trace/events.ts";
 import { addSpend, NO_SPEND, totalTokens } from "../../trace/spend.ts";
@@ -25,6 +25,8 @@ export class Steps<Value> {
   #said: string[] = [];
   #spend = NO_SPEND;
   #since = performance.now();
+  /** Its steps by their size, until it reports a token. Behind a server that counts none, it never does. */
+  #estimate: BilledUsage | undefined;
 
   constructor(conversation: Conversation<Value>, host: Host, { name }: OutsideAgent) {
     this.#conversation = conversation;
@@ -37,6 +39,7 @@ export class Steps<Value> {
   useModel(billed: Billed): void {
     const { dollarLimit, config } = this.#host;
     this.#billed = billed;
+    this.#estimate = { ...NO_USAGE };
     if (dollarLimit === undefined || costOf(billed, NO_USAGE, config.prices) !== null) return;
     const entry = JSON.stringify({ prices: { [billed.model]: { input: 1, output: 5 } } });
     throw new LhaError(
@@ -59,6 +62,7 @@ export class Steps<Value> {
 
   add({ model, usage }: Extract<Report, { kind: "used" }>): void {
     const { prices } = this.#host.config;
+    if (totalTokens(usage) > 0) this.#estimate = undefined;
     // A gateway may answer under a name of its own.
     const cost = costOf({ ...this.#billed, model }, usage, prices) ?? costOf(this.#billed, usage, prices);
     const unpriced_tokens = cost === null ? totalTokens(usage) : 0;
@@ -82,6 +86,7 @@ export class Steps<Value> {
 
   /** What it used after its last step is counted, and stays out of the history. */
   close(): void {
+    if (this.#estimate?.input) this.add({ kind: "used", model: this.#billed.model, usage: this.#estimate });
     if (this.#spend.steps > 0) this.#write([], { stop_reason: "end_turn", aside: "usage" });
   }
 
@@ -92,6 +97,10 @@ export class Steps<Value> {
     // lha's own loop may take over, and no service accepts an empty reply.
     const text = this.#said.join("\n") || (calls.length > 0 || ending.aside ? "" : "(It said nothing.)");
     const content: ReplyBlock[] = [...(text ? [{ type: "text", text }] : []), ...calls];
+    if (this.#estimate) {
+      this.#estimate.input += tokensIn(conversation.history.prompt());
+      this.#estimate.output += tokensIn(content);
+    }
     [this.#said, this.#spend, conversation.unmasked] = [[], NO_SPEND, content];
     conversation.emit({
       type: "reply",
@@ -107,4 +116,8 @@ export class Steps<Value> {
     });
     this.resume();
   }
+}
+
+function tokensIn(value: object): number {
+  return Math.ceil(JSON.stringify(value).length / BYTES_PER_TOKEN);
 }

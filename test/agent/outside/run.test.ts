@@ -1,5 +1,5 @@
 // The real agents in the loop itself, with a few small tools.
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { runAgent } from "../../../src/agent/agent.ts";
 import { LhaError } from "../../../src/platform/errors.ts";
 import { readSettings } from "../../../src/platform/settings.ts";
@@ -74,4 +74,14 @@ test("what Claude Code spends on compacting its own context is counted", async (
   expect(await runAgent(agent, opened)).toEqual(DONE);
   expect(requests[4]?.brief).toContain("The work so far is an echo.");
   expect(opened.meter.spend().usage.output).toBe(5 * USAGE.output);
+});
+
+test.each(["claude-code", "codex"] as const)("%s is not free behind a server that counts no tokens", async (name) => {
+  const usual = { ...USAGE };
+  Object.assign(USAGE, { input: 0, output: 0, cache_read: 0 });
+  onTestFinished(() => void Object.assign(USAGE, usual));
+  const { agent, context } = await start(name, () => SUBMIT);
+  const opened = context();
+  expect(await runAgent(agent, opened)).toEqual(DONE);
+  expect(opened.meter.spend().usage.input).toBeGreaterThan(0);
 });
