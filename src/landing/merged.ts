@@ -1,5 +1,5 @@
 import { git } from "../platform/git.ts";
-import { FILES, recordPath } from "../project/layout.ts";
+import { FILES } from "../project/layout.ts";
 import { readPlan } from "../project/plan/plan.ts";
 import { renderProgress } from "../project/progress.ts";
 import type { Project } from "../project/project.ts";
@@ -27,17 +27,17 @@ export async function completeMerges(repository: Repository, tip: string, projec
   return true;
 }
 
-/** If it has had its pass since the merge came in, a person has taken that away on purpose. */
+/** Only where lha took the pass away. Its commits rewrite the progress file too, and a person's edit of the plan does not. */
 async function lacksPass(repository: Repository, tip: string, feature: FeatureStatus): Promise<boolean> {
   const { id, state, demoted, history } = feature;
-  const [last, opened] = [history.findLast(({ pull }) => !pull), history.findLast(({ pull }) => pull)];
-  if (state !== "failing" || demoted || !last || !opened || !isArrival(last)) return false;
-  const commits = (...args: string[]): Promise<string> => git(repository, ["rev-list", "--first-parent", ...args]);
-  const merge = await commits("--max-count=1", tip, "--", recordPath(last.id), recordPath(opened.id));
-  const edits = await commits("--reverse", `${merge}..${tip}`, "--", FILES.plan);
-  for (const commit of [merge, ...edits.split("\n").filter(Boolean)]) {
-    const { features } = readPlan(await readFilesAt(repository, commit, [FILES.plan]));
-    if (features.some((then) => then.id === id && then.passes)) return false;
+  const last = history.findLast(({ pull }) => !pull);
+  if (state !== "failing" || demoted || !last || !isArrival(last) || !history.some(({ pull }) => pull)) return false;
+  let opening = tip;
+  for (const commit of (await git(repository, ["rev-list", "--first-parent", tip, "--", FILES.plan])).split("\n")) {
+    const plan = await readFilesAt(repository, commit, [FILES.plan]);
+    if (plan.size > 0 && readPlan(plan).features.some((then) => then.id === id && then.passes))
+      return (await git(repository, ["diff-tree", "-r", "--name-only", opening, "--", FILES.progress])) !== "";
+    opening = commit;
   }
-  return true;
+  return false;
 }

@@ -25,7 +25,7 @@ export const NO_USAGE: BilledUsage = {
   web_searches: 0,
 };
 /** Only for a reply that the server did not count. */
-export const BYTES_PER_TOKEN = 4;
+const BYTES_PER_TOKEN = 4;
 
 /** Collects a reply as an adapter reads its stream, so that one which breaks off is still counted. */
 export class ReplyBuilder {

@@ -201,6 +201,21 @@ test("a person's push to a request outlives new attempts, a squash and an undo, 
   expect([await states(dir), readText(dir, "items/F001")]).toEqual([["passing"], "item F001"]);
 });
 
+test("a pass that a person takes away on the remote, after its merge, stays away", async () => {
+  const { run, github, remote, dir, clone } = await hosted(1);
+  await run(dir, "code", "--pr");
+  github.merge(1, "squash");
+  const theirs = clone();
+  writeFiles(theirs, { "feature_list.json": readText(dir, "feature_list.json") });
+  commitAll(theirs);
+  userGit(theirs, "push", "--quiet", remote, "main");
+  const place = clone();
+  expect([(await run(place, "code", "--pr", "--budget", "0.000001")).exitCode, await states(place)]).toEqual([
+    5,
+    ["failing"],
+  ]);
+});
+
 test.each(["--no-rebase", "--rebase"])(
   "git pull %s takes a merged repair in, and a person can still reopen it",
   async (how) => {

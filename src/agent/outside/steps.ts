@@ -1,12 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { type Billed, type BilledUsage, costOf } from "../../model/prices.ts";
-import { BYTES_PER_TOKEN, NO_USAGE } from "../../model/stream.ts";
+import { NO_USAGE } from "../../model/stream.ts";
 import { LhaError } from "../../platform/errors.ts";
 import type { EventOf, ReplyBlock } from "../../trace/events.ts";
 import { addSpend, NO_SPEND, totalTokens } from "../../trace/spend.ts";
 import type { Conversation } from "../conversation.ts";
 import type { Call } from "../history.ts";
 import type { Host } from "../host.ts";
+import { BYTES_PER_TOKEN } from "../size.ts";
 import type { OutsideAgent } from "./choice.ts";
 import type { Report } from "./program.ts";
 
@@ -98,8 +99,8 @@ export class Steps<Value> {
     const text = this.#said.join("\n") || (calls.length > 0 || ending.aside ? "" : "(It said nothing.)");
     const content: ReplyBlock[] = [...(text ? [{ type: "text", text }] : []), ...calls];
     if (this.#estimate) {
-      this.#estimate.input += tokensIn(conversation.history.prompt());
-      this.#estimate.output += tokensIn(content);
+      this.#estimate.input += Math.ceil(conversation.size.tokens);
+      this.#estimate.output += Math.ceil(JSON.stringify(content).length / BYTES_PER_TOKEN);
     }
     [this.#said, this.#spend, conversation.unmasked] = [[], NO_SPEND, content];
     conversation.emit({
@@ -116,8 +117,4 @@ export class Steps<Value> {
     });
     this.resume();
   }
-}
-
-function tokensIn(value: object): number {
-  return Math.ceil(JSON.stringify(value).length / BYTES_PER_TOKEN);
 }
