@@ -134,7 +134,7 @@ function nextStep(hint: string, { pr, review, agent, budget }: RunOptions): stri
   const flags = [
     pr ? "--pr" : review && "--review",
     agent && `--agent ${shellWord(agent)}`,
-    budget && !hint.includes("lha run --budget") && `--budget ${budget}`,
+    budget && !hint.includes("--budget") && `--budget ${budget}`,
   ];
   const run = ["lha run", ...flags.filter(Boolean)].join(" ");
   if (hint === RESUME) return `Nothing is lost. To go on: ${run}`;
