@@ -1,6 +1,6 @@
 import { StepFailure } from "./result.ts";
 
-const LOOPBACK = /^(localhost|127\.0\.0\.1|\[::1\])$/;
+export const LOOPBACK = /^(localhost|127\.0\.0\.1|\[::1\])$/;
 
 /** The address that a step's `path` stands for. One outside the app is a failure. */
 export function addressOf(path: string, origin: string): string {

@@ -49,6 +49,12 @@ export function squeeze(text: string): string {
     .normalize();
 }
 
+/** An address or a form's body also reads as it was typed. */
+export function withDecoded(text: string): string[] {
+  if (!/^[^\s"=]+=\S*$/.test(text)) return [text];
+  return [text, new URLSearchParams(`=${text.replaceAll("&", "%26")}`).get("") ?? text];
+}
+
 function narrow({ field, pick }: ValueComparison, readings: string[]): string[] {
   return readings.flatMap((reading) => {
     const part = field === undefined ? reading : fieldOf(reading, field);

@@ -11,7 +11,7 @@ const OUTLINE_BYTES = 1500;
 
 /**
  * One run on the app as it is: no retry and no fresh start. `screenshot` asks for one of a pass too, at the end of the
- * check's own steps. Each reviewer's steps follow, with new users, and on empty data again if the check is `fresh`.
+ * check's own steps. Each reviewer's steps follow, with new users, and on empty data again if the check needs that.
  */
 export async function runCheck(
   id: string,
@@ -25,7 +25,9 @@ export async function runCheck(
   const [own, ...added] = partsOf(check);
   const result = await runPart(id, own, environment, options);
   for (const [index, part] of result.result === "pass" ? added.entries() : []) {
-    const start = check.fresh ? await environment.app.start({ signal: environment.signal }) : undefined;
+    const start = needsNewApp(check, environment.flows)
+      ? await environment.app.start({ signal: environment.signal })
+      : undefined;
     if (start && !start.ok)
       return { ...result, result: "fail", message: `the app did not start again: ${start.reason}` };
     const next = await runPart(id, part, environment, {});

@@ -13,7 +13,7 @@ export interface Check {
   fresh?: boolean;
   /** `false` leaves out the setup flow. */
   setup?: boolean;
-  /** Lists of steps that reviewers have added. Each runs after `steps`, on the same app, with new users. */
+  /** Lists of steps that reviewers have added. Each runs after `steps`, with new users. */
   reviewer_checks?: Step[][];
 }
 

@@ -1,5 +1,5 @@
 import type { Socket } from "node:net";
-import type { SelectorDefinition } from "html-to-text";
+import type { FormatCallback, SelectorDefinition } from "html-to-text";
 import { offTheClock } from "../platform/time.ts";
 import { LazyListener } from "./listener.ts";
 
@@ -80,10 +80,16 @@ async function decode(source: Buffer, to: string[]): Promise<Mail> {
 async function textOfHtml(html: string): Promise<string> {
   const { convert } = await offTheClock(() => import("html-to-text"));
   const selectors: SelectorDefinition[] = [
-    { selector: "a", options: { linkBrackets: false, hideLinkHrefIfSameAsText: true } },
+    { selector: "a", format: "link" },
     { selector: "img", format: "skip" },
     ...["td", "th"].map((selector) => ({ selector, format: "block" })),
     ...[1, 2, 3, 4, 5, 6].map((level) => ({ selector: `h${level}`, options: { uppercase: false } })),
   ];
-  return convert(html, { wordwrap: false, selectors });
+  return convert(html, { wordwrap: false, selectors, formatters: { link } });
 }
+
+/** Spaces keep the address apart from a full stop or another link after it. */
+const link: FormatCallback = ({ children, attribs: { href = "" } = {} }, walk, builder) => {
+  if (children.length !== 1 || children[0]?.data?.trim() !== href) walk(children, builder);
+  builder.addInline(` ${href} `);
+};

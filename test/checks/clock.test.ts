@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { Explorer } from "../../src/checks/explore.ts";
 import { replayChecks } from "../../src/checks/replay.ts";
+import { runCheck } from "../../src/checks/run-check.ts";
 import { timeOf } from "../../src/platform/time.ts";
 import { deafProgramIn } from "../../src/workspace/clock/deaf.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
@@ -65,6 +66,34 @@ test("every way in which a page tells the time follows, in a pop-up too, and coo
       { expect: "title", equals: "2001,2001,long=1,2001,1970,true" },
     ),
   );
+});
+
+test.each(["2011-01-01", "2061-01-01"])("a cookie that a page dates in %s lasts until that date", async (time) => {
+  const giving = environment.page(`<script>for (const days of [-1, 1, 3])
+    document.cookie = "days" + days + "=1; expires=" + new Date(Date.now() + days * ${DAY_MS}).toUTCString()</script>`);
+  const reading = environment.page("<script>document.title = document.cookie</script>");
+  await passes(
+    environment.run([
+      set(time),
+      { do: "goto", path: giving },
+      { do: "clock", advance_ms: 2 * DAY_MS },
+      { do: "goto", path: reading },
+      { expect: "title", equals: "days3=1" },
+    ]),
+  );
+});
+
+test("a reviewer's steps meet no data from another time", async () => {
+  const own = [
+    set("2040-01-01"),
+    { do: "request", path: "/notes", body: "future" },
+    { expect: "response", status: 201 },
+  ];
+  const { steps } = checkOf([
+    { do: "request", path: "/notes" },
+    { expect: "response", contains: "future", not: true },
+  ]);
+  await passes(runCheck("F001", checkOf(own, { reviewer_checks: [steps] }), environment));
 });
 
 test("an exception in a timer that the clock sets off fails the check", async () => {

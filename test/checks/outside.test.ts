@@ -6,6 +6,7 @@ import { Explorer } from "../../src/checks/explore.ts";
 import { needsNewApp, takesOverApp } from "../../src/checks/run-check.ts";
 import { variablesOf } from "../../src/workspace/variables.ts";
 import { writeFiles } from "../support/scratch.ts";
+import { edges } from "./edges.ts";
 import { checkOf, SOON } from "./environment.ts";
 import { failsAt, passes, sharedEnvironment } from "./shared-environment.ts";
 
@@ -39,6 +40,18 @@ describe("mail", () => {
     ];
     const { text } = await explorer.run(checkOf(steps).steps, {});
     expect(text).toMatch(/^Failed at step 5 .*it is "Now 222222".*\{\{last\}\} = 222222.*\{\{first\}\} = 111111/s);
+  });
+
+  test("in HTML has links that stand apart, and reads with plain spaces", async () => {
+    const explorer = new Explorer(() => environment);
+    const html =
+      '<a href="http://app/r?a=1&amp;b=2">Pay</a>. <a href="http://app/b">http://app/b</a>, 12&nbsp;€<br>due';
+    await send({ to: "html@example.test", html });
+    const steps = [
+      { expect: "mail", pick: "(http\\S+)", equals: "http://app/r?a=1&b=2", ...SOON },
+      { expect: "mail", contains: ". http://app/b , 12 € due", ...SOON },
+    ];
+    expect((await explorer.run(checkOf(steps).steps, {})).text).toContain("2 steps done");
   });
 
   test("from before a check does not pass it", async () => {
@@ -115,6 +128,37 @@ test("the OpenID provider serves a client with no secret, remembers its user, an
   });
 });
 
+test("the OpenID provider lets a user choose an account, and gives no token without a secret or PKCE", async () => {
+  const { issuer, url } = environment.app;
+  const client = { client_id: "app", redirect_uri: `${url}/` };
+  const query = new URLSearchParams({ ...client, response_type: "code", scope: "openid", prompt: "select_account" });
+  const signIn = (value: string) => [
+    { do: "goto", path: `/redirect?to=${encodeURIComponent(`${issuer.url}/auth?${query}`)}` },
+    { do: "fill", target: { label: "Sign in as" }, value },
+    { do: "press", key: "Enter" },
+    { expect: "url", pick: "code=([^&]+)", save: "code" },
+  ];
+  const explorer = new Explorer(() => environment);
+  const { text } = await explorer.run(checkOf([...signIn("ann"), ...signIn("bob")]).steps, {});
+  await explorer.close();
+  expect(text).toContain("8 steps done");
+
+  const grant = { ...client, grant_type: "authorization_code", code: /\{\{code\}\} = (\S+)/.exec(text)?.[1] ?? "" };
+  const ask = async (more = {}) =>
+    (await fetch(`${issuer.url}/token`, { method: "POST", body: new URLSearchParams({ ...grant, ...more }) })).json();
+  expect(await ask()).toMatchObject({ error: "invalid_client" });
+  expect(await ask({ code_verifier: "v".repeat(43) })).toMatchObject({ error: "invalid_grant" });
+  expect(await ask({ client_secret: "dummy" })).toHaveProperty("id_token");
+});
+
+test("notifications that are yet to be asked for are undecided to the Permissions API too", async () => {
+  const html = `<script>navigator.permissions.query({ name: "notifications" }).then(({ state }) => { document.title = state })</script>`;
+  const visit = { do: "goto", path: environment.page(html) };
+  await passes(
+    environment.run([{ do: "emulate", notifications: "ask" }, visit, { expect: "title", equals: "prompt" }]),
+  );
+});
+
 describe.concurrent("a stub for other sites", () => {
   const fetching = (address: string) =>
     `<script>fetch("${address}").then((reply) => reply.text()).then((text) => { document.title = text })</script>`;
@@ -157,6 +201,14 @@ describe.concurrent("a stub for other sites", () => {
     ];
     await failsAt(6, /0 requests there, only at "https:\/\/pay.example.test\/"/, environment.run(steps));
   });
+});
+
+test("verdicts that hang on a detail of stubs, frames, pixels or held keys", async () => {
+  const { wrongRequest, wrongFrame, wrongDownload, ...right } = await edges(environment.page);
+  await failsAt(4, /it is ".*to=ann@example.test"/, environment.run(wrongRequest));
+  await failsAt(2, /button-name/, environment.run(wrongFrame));
+  await failsAt(1, /nothing was downloaded/, environment.run(wrongDownload));
+  for (const steps of Object.values(right)) await passes(environment.run(steps));
 });
 
 test("a service worker goes offline with its page", async () => {

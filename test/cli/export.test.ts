@@ -1,6 +1,7 @@
 import { appendFileSync, existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { edges } from "../checks/edges.ts";
 import { SCENES, stepsOfScene } from "../checks/scenes.ts";
 import { BEHAVIOURS, FAULTS, serveTodoMvc } from "../checks/todomvc.ts";
 import { commitAll, lha } from "../support/lha.ts";
@@ -50,7 +51,9 @@ test("every other kind of step runs there, or fails loudly and is listed", async
     onchange="this.files[0].text().then((text) => { document.title = prompt(text) })"><a href="/export">Export</a>
     <p role="alert">Oh no</p><div style="height:3000px"></div>`);
   const scene = (name: string) => stepsOfScene(SCENES[name], page);
+  const { wrongFrame: _, ...details } = await edges(page);
   const checks = {
+    ...details,
     pointer: scene("modifiers, places and the wheel"),
     canvas: scene("a drawing on a canvas"),
     drag: scene("the middle of a drag"),
@@ -95,6 +98,8 @@ test("every other kind of step runs there, or fails loudly and is listed", async
   const dir = servedProject(checks, files);
   expect(await playwrightVerdicts(dir, "--retries=0")).toEqual({
     ...Object.fromEntries(Object.keys(checks).map((id) => [id, "pass"])),
+    wrongRequest: expect.stringContaining("to=ann%40example.test"),
+    wrongDownload: expect.stringContaining("but read []"),
     throws: expect.stringContaining("missing is not defined"),
     clock: expect.stringContaining("no equal in Playwright: set the clock"),
     mail: expect.stringContaining("no equal in Playwright: expect a mail"),

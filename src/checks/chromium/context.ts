@@ -173,6 +173,9 @@ export class Context {
     if (notifications !== false) permissions.push("notifications");
     if (location) permissions.push("geolocation");
     await this.#root.send("Browser.grantPermissions", { browserContextId: this.#id, permissions });
+    if (notifications !== "ask") return;
+    const undecided = { permission: { name: "notifications" }, setting: "prompt" } as const;
+    await this.#root.send("Browser.setPermission", { browserContextId: this.#id, ...undecided });
   }
 
   async #openTab(): Promise<void> {

@@ -108,9 +108,9 @@ export class Frame {
     return [each.at(nth) ?? { frame: this, target, count: 0 }];
   }
 
-  /** The frames inside this one, at any depth: those of other origins, or those of its own. */
-  async inner(origin: "other" | "same"): Promise<Frame[]> {
-    const found = this.#worlds.size > 1 ? await this.call("framesOf", origin) : [];
+  /** The frames inside this one, or a part of it, at any depth: those of other origins, or those of its own. */
+  async inner(origin: "other" | "same", within?: Target): Promise<Frame[]> {
+    const found = this.#worlds.size > 1 ? await this.call("framesOf", origin, within) : [];
     const frames = (await Promise.all(found.map((index) => this.#child(index)))).flat();
     const deeper = origin === "other" ? await Promise.all(frames.map((frame) => frame.inner(origin))) : [];
     return [...frames, ...deeper.flat()];

@@ -30,9 +30,9 @@ const MAC_COMMANDS: Record<string, string> = { a: "selectAll", c: "copy", v: "pa
 
 const LAYOUT = new Map<string, KeyDefinition>(Object.entries(_keyDefinitions));
 
-/** Presses a key such as "Enter", or a chord such as "Control+Shift+K". */
-export async function press(session: CDPSession, chord: string): Promise<void> {
-  let modifiers = 0;
+/** Presses a key such as "Enter", or a chord such as "Control+Shift+K", while `held` are down already. */
+export async function press(session: CDPSession, chord: string, held: readonly Modifier[] = []): Promise<void> {
+  let modifiers = maskOf(held);
   const strokes = keysIn(chord).map((name) => {
     const { key = name, code, keyCode, location, text } = definitionOf(name, modifiers);
     const before = modifiers;

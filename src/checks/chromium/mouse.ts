@@ -12,8 +12,9 @@ const GLIDE_STEPS = 8;
 /** One tab's pointer. It serves both kinds of drag: HTML's own, which the browser takes over, and those that follow it. */
 export class Mouse {
   at: Point = { x: 0, y: 0 };
+  /** Those that are held down with it. */
+  keys: readonly Modifier[] = [];
   readonly #session: CDPSession;
-  #keys: readonly Modifier[] = [];
   #button: Button | undefined;
   /** What an HTML drag carries, once the page has begun one. */
   #load: DragData | undefined;
@@ -32,7 +33,7 @@ export class Mouse {
   /** Does `work` with these keys held down too. */
   async holding(keys: readonly Modifier[] = [], work: () => Promise<void>): Promise<void> {
     if (keys.length === 0) return work();
-    const before = this.#keys;
+    const before = this.keys;
     await this.#hold([...before, ...keys]);
     await work();
     await this.#hold(before);
@@ -69,14 +70,21 @@ export class Mouse {
     await this.#send("mousePressed", { button, clickCount: 1 });
   }
 
-  /** With `drops` off, an HTML drag ends with nothing dropped. */
-  async up(drops = true): Promise<void> {
+  async up(): Promise<void> {
     const [button, load] = [this.#button, this.#load];
     this.#button = this.#load = undefined;
-    if (load) await this.#carry(load, "dragOver", drops ? "drop" : "dragCancel");
+    if (load) await this.#carry(load, "dragOver", "drop");
     await this.#send("mouseReleased", { button, clickCount: 1 });
     await this.#hold([]);
     await this.#session.send("Input.setInterceptDrags", { enabled: false });
+  }
+
+  /** Ends an HTML drag with nothing dropped, and says whether there was one. The button stays down. */
+  async cancelDrag(): Promise<boolean> {
+    const load = this.#load;
+    this.#load = undefined;
+    if (load) await this.#carry(load, "dragCancel");
+    return load !== undefined;
   }
 
   async wheel(point: Point, by: Partial<Point>): Promise<void> {
@@ -91,21 +99,21 @@ export class Mouse {
   }
 
   async #hold(keys: readonly Modifier[]): Promise<void> {
-    const before = this.#keys;
-    this.#keys = keys;
+    const before = this.keys;
+    this.keys = keys;
     await changeModifiers(this.#session, before, keys);
   }
 
   async #carry(data: DragData, ...types: Protocol.Input.DispatchDragEventRequest["type"][]): Promise<void> {
     for (const type of types)
-      await this.#session.send("Input.dispatchDragEvent", { type, ...this.at, data, modifiers: maskOf(this.#keys) });
+      await this.#session.send("Input.dispatchDragEvent", { type, ...this.at, data, modifiers: maskOf(this.keys) });
   }
 
   async #send(
     type: Protocol.Input.DispatchMouseEventRequest["type"],
     more: Partial<Protocol.Input.DispatchMouseEventRequest>,
   ): Promise<void> {
-    await this.#session.send("Input.dispatchMouseEvent", { type, ...this.at, modifiers: maskOf(this.#keys), ...more });
+    await this.#session.send("Input.dispatchMouseEvent", { type, ...this.at, modifiers: maskOf(this.keys), ...more });
   }
 }
 

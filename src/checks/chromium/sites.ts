@@ -1,6 +1,7 @@
 import type { Protocol } from "puppeteer-core";
 import { escapeRegExp } from "../../platform/text.ts";
 import { contentOf, type StubReply } from "../../workspace/stub.ts";
+import { LOOPBACK } from "../address.ts";
 
 export interface SiteRule extends StubReply {
   /** `*` stands for anything. With no query, it answers any query. */
@@ -14,28 +15,47 @@ const MAX_REQUESTS = 1000;
 /** The other sites that one check's pages may reach: those that its stubs stand in for, and the OpenID provider. */
 export class Sites {
   issuer: string | undefined;
+  /** The addresses that `received` steps will ask about. A request there counts whether or not a stub answers it. */
+  readonly watched = new Set<string>();
   /** Newest first. */
   #rules: SiteRule[] = [];
   #requests: { url: string; body: string }[] = [];
 
   /** In the browser's notation. They may take in more than the rules do. */
   get patterns(): string[] {
-    return this.#rules.map(({ url }) => `${normalise(url).replace(/\?.*/s, "")}*`);
+    return this.#urls.map((url) => `${normalise(url).replace(/\?.*/s, "")}*`);
   }
 
   get addresses(): string[] {
     return this.#requests.map(({ url }) => url);
   }
 
+  get #urls(): string[] {
+    return [...this.#rules.map(({ url }) => url), ...this.watched];
+  }
+
   set(rule: SiteRule): void {
     this.#rules = [rule, ...this.#rules.filter(({ url }) => url !== rule.url)];
   }
 
-  ruleFor(address: string): SiteRule | undefined {
-    return this.#rules.find(({ url }) => matches(url, address));
+  concerns(address: string): boolean {
+    return this.#urls.some((url) => matches(url, address));
   }
 
-  /** For each request that a stub has answered there, oldest first: its body if it has one, and its address. */
+  /** A port of this machine may be the app's second, so a wildcard never stands for one. */
+  ruleFor(address: string): SiteRule | undefined {
+    const { hostname, origin } = new URL(address);
+    const start = LOOPBACK.test(hostname) ? `${origin}/` : "";
+    return this.#rules.find(({ url }) => matches(url, address) && normalise(url).startsWith(start));
+  }
+
+  note({ url, headers, postDataEntries = [] }: Request): void {
+    if (new Headers(headers).has("access-control-request-method")) return;
+    const body = Buffer.concat(postDataEntries.map(({ bytes = "" }) => Buffer.from(bytes, "base64"))).toString();
+    this.#requests = [...this.#requests.slice(1 - MAX_REQUESTS), { url, body }];
+  }
+
+  /** For each request that has gone there, oldest first: its body if it has one, and its address. */
   received(pattern: string): string[][] {
     return this.#requests
       .filter(({ url }) => matches(pattern, url))
@@ -45,19 +65,17 @@ export class Sites {
   /** Any page may read the reply. A `location` that is a path leads into the app, whose port no check can know. */
   answer(rule: SiteRule, request: Request, origin: string): Omit<Protocol.Fetch.FulfillRequestRequest, "requestId"> {
     const asked = new Headers(request.headers);
+    const { headers, pieces } = contentOf(rule);
     const open = {
       "access-control-allow-origin": asked.get("origin") ?? "*",
       "access-control-allow-credentials": "true",
       "access-control-allow-methods": asked.get("access-control-request-method") ?? "*",
       "access-control-allow-headers": asked.get("access-control-request-headers") ?? "*",
-      "access-control-expose-headers": "*",
+      "access-control-expose-headers": Object.keys(headers).join(),
       "cache-control": "no-store",
     };
     if (asked.has("access-control-request-method")) return { responseCode: 204, responseHeaders: listed(open) };
 
-    const body = Buffer.concat((request.postDataEntries ?? []).map(({ bytes = "" }) => Buffer.from(bytes, "base64")));
-    this.#requests = [...this.#requests.slice(1 - MAX_REQUESTS), { url: request.url, body: body.toString() }];
-    const { headers, pieces } = contentOf(rule);
     if (/^\/(?!\/)/.test(headers.location ?? "")) headers.location = origin + headers.location;
     // The browser gives a page only what it is told is one, and no script or style sheet that it is told is text.
     if (!hasType(rule) && headers["content-type"]?.startsWith("text/plain"))

@@ -26,7 +26,7 @@ export class Traffic {
     });
   }
 
-  /** Only documents, and what some stub may answer, are held up. */
+  /** Only documents, and what some check stubs or asks about, are held up. */
   async watch(): Promise<void> {
     const stubbed = new Set([...this.#contexts.values()].flatMap(({ sites }) => sites?.patterns ?? []));
     const patterns = [...stubbed].map((urlPattern) => ({ urlPattern }));
@@ -42,6 +42,9 @@ export class Traffic {
     if (sites?.issuer && isInApp(request.url, sites.issuer)) return pass();
 
     const rule = sites?.ruleFor(request.url);
+    if (rule && context.emulation.offline)
+      return this.#root.send("Fetch.failRequest", { requestId, errorReason: "InternetDisconnected" });
+    sites?.note(request);
     if (sites && rule) {
       const reply = sites.answer(rule, request, origin);
       if (rule.delay_ms) await sleep(rule.delay_ms, undefined, { ref: false });
@@ -56,7 +59,7 @@ export class Traffic {
   async #ownerOf(frameId: string, url: string): Promise<Context | undefined> {
     const all = (): Context[] => [...this.#contexts.values()];
     const find = (): Context | undefined => all().find((next) => next.holds(frameId) || next.log.frames.has(frameId));
-    if (find() || !all().some(({ sites }) => sites?.ruleFor(url))) return find();
+    if (find() || !all().some(({ sites }) => sites?.concerns(url))) return find();
     // A worker asks under its own id.
     const worker = await this.#root.send("Target.getTargetInfo", { targetId: frameId }).catch(() => undefined);
     if (worker) return this.#contexts.get(worker.targetInfo.browserContextId ?? "");

@@ -1,7 +1,7 @@
 // A page's side of its frames of other origins, into which its script cannot look.
 import type { Target } from "../target.ts";
 import { type Clip, inPage } from "./capture.ts";
-import { findAll } from "./find.ts";
+import { findAll, findOne } from "./find.ts";
 import { bringIntoView, fromFrame, type Point } from "./geometry.ts";
 import { MIN_OPACITY, opacityOf } from "./proof.ts";
 import { hitAt } from "./reach.ts";
@@ -10,10 +10,12 @@ import { everyElement, is, isRendered, lineage, Miss, tagOf } from "./tree.ts";
 /** Frames are named to the outside by their place here, which stays the same while the page changes. */
 const known: HTMLIFrameElement[] = [];
 
-export function framesOf(origin: "other" | "same"): number[] {
+export function framesOf(origin: "other" | "same", within?: Target): number[] {
+  const scope = within ? findOne(within) : document.documentElement;
   return everyElement()
     .filter((element) => is(element, "iframe"))
     .filter((frame) => (frame.contentDocument === null) === (origin === "other") && isRendered(frame))
+    .filter((frame) => lineage(frame).includes(scope))
     .map((frame) => (known.includes(frame) ? known.indexOf(frame) : known.push(frame) - 1));
 }
 

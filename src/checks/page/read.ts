@@ -7,10 +7,10 @@ import { capture } from "./capture.ts";
 import { findAll, findOne, matcherFor, summaryOf } from "./find.ts";
 import { encloses, openingFor, type Point, rectOf } from "./geometry.ts";
 import { parseColor } from "./layers.ts";
-import { showPlace } from "./reach.ts";
+import { hitAt, showPlace } from "./reach.ts";
 import { readSeen, type VisibleText, whyUnseen } from "./sight.ts";
 import { readingsOf, runsOf, textOf } from "./text.ts";
-import { controlOf, frameOf, is, isEnabled, isInput, Miss, styleOf, tagOf } from "./tree.ts";
+import { controlOf, frameOf, is, isEnabled, isInput, lineage, Miss, styleOf, tagOf } from "./tree.ts";
 
 /** Of 255: what rounding and blending may do to a channel. */
 const COLOR_TOLERANCE = 4;
@@ -88,7 +88,8 @@ export async function pixel(
   if (equals !== undefined && !isColor(equals)) throw new Error(`"${equals}" is not a colour`);
   const element = findOne(target);
   const { width, height } = rectOf(element);
-  const { x, y } = showPlace(element, at ?? { x: width / 2 - element.clientLeft, y: height / 2 - element.clientTop });
+  const place = at ?? { x: width / 2 - element.clientLeft, y: height / 2 - element.clientTop };
+  const { x, y } = showPlace(element, place, isUnderBar(element, showPlace(element, place)));
   const point = { x: Math.round(x), y: Math.round(y) };
   if (!encloses(openingFor(element, element), point))
     throw new Miss(`${tagOf(element)} is cut off or off screen there`);
@@ -149,6 +150,12 @@ async function whyHidden(element: Element, target: Target): Promise<string | und
   const matches = matcherFor(target.text, target.exact);
   const { readings, unseen } = await readSeen(element, matches);
   return matches(readings) ? undefined : (unseen ?? "its text changed");
+}
+
+/** A person would scroll it out from under a bar that stays in place. */
+function isUnderBar(element: Element, point: Point): boolean {
+  const above = lineage(hitAt(point, document) ?? element).filter((next) => !lineage(element).includes(next));
+  return above.some((next) => /fixed|sticky/.test(styleOf(next).position));
 }
 
 function shownIn(field: HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement): string[] {

@@ -11,16 +11,14 @@ const require = createRequire(import.meta.url);
 
 const LISTED = 8;
 
-/** With no target, the page and its frames of the same origin. Those of other origins are not the app's to mend. */
+/** The target or the page, and its frames of the same origin. Those of other origins are not the app's to mend. */
 export async function expectAccessible(step: Expect<"accessible">, tab: Tab): Promise<void> {
   // Text that is still fading in would pass for text with too little contrast.
   await tab.call("restAnimations");
   const page = await tab.page();
-  const parts = step.target
-    ? [await page.locate(step.target)]
-    : [page, ...(await page.inner("same"))].map((frame) => ({ frame, target: undefined }));
-  const findings: string[] = [];
-  for (const { frame, target } of parts) findings.push(...(await audit(frame, target)));
+  const { frame, target } = step.target ? await page.locate(step.target) : { frame: page, target: undefined };
+  const findings = await audit(frame, target);
+  for (const inner of await frame.inner("same", target)) findings.push(...(await audit(inner, undefined)));
   const listed = findings.slice(0, LISTED).map((line) => `\n  ${line}`);
   if (findings.length > 0)
     throw new StepFailure(`axe-core finds ${plural(findings.length, "fault")}:${listed.join("")}`);

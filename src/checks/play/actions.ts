@@ -1,6 +1,6 @@
 import { NOT_A_TIME, timeOf } from "../../platform/time.ts";
 import { addressOf } from "../address.ts";
-import { press, typeText } from "../chromium/keyboard.ts";
+import { keysIn, press, typeText } from "../chromium/keyboard.ts";
 import type { Tab } from "../chromium/tab.ts";
 import { emulationIn } from "../describe.ts";
 import { StepFailure } from "../result.ts";
@@ -111,7 +111,9 @@ async function type({ target, value }: Do<"type">, scope: StepScope): Promise<vo
 
 async function pressKey({ target, key }: Do<"press">, scope: StepScope): Promise<void> {
   const tab = await focus(target, scope, "focus");
-  await press(tab.session, key);
+  // During an HTML drag, Escape is the browser's and never reaches the page.
+  const cancelled = keysIn(key).join() === "Escape" && (await tab.mouse.cancelDrag());
+  if (!cancelled) await press(tab.session, key, tab.mouse.keys);
   await flush(tab);
 }
 

@@ -18,6 +18,8 @@ export async function expect(step: Expectation, scope: StepScope): Promise<void>
   // These are over and done with, so no wait would change them.
   if (step.expect === "response") return expectResponse(step, scope);
   if (step.expect === "output") return expectOutput(step, scope);
+  // Until the app has answered the page, the newest mail may be an old one, and "nothing was sent" says nothing.
+  if (step.expect === "mail" || (step.expect === "received" && step.not)) await scope.quiet();
   await eventually(() => attempt(step, scope), scope);
   if (step.for_ms) await throughout(step.for_ms, () => attempt(step, scope), scope);
 }

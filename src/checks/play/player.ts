@@ -2,7 +2,7 @@ import { randomInt } from "node:crypto";
 import { LhaError, messageOf } from "../../platform/errors.ts";
 import { Sites } from "../chromium/sites.ts";
 import { describeStep } from "../describe.ts";
-import { substitute } from "../placeholders.ts";
+import { PLACEHOLDER, substitute } from "../placeholders.ts";
 import { StepFailure } from "../result.ts";
 import type { PlacedStep, PlainStep } from "../suite.ts";
 import { eventually, TimedOut, within } from "../waiting.ts";
@@ -91,8 +91,13 @@ export class Player {
   }
 
   /** What a later step needs must be there from the first: a page's timers and a server's memory are lost otherwise. */
-  async #prepare(steps: PlacedStep[], { app, signal }: CheckEnvironment): Promise<FailedStep | undefined> {
-    const { shimmed } = this.state;
+  async #prepare(steps: PlacedStep[], { app, browser, signal }: CheckEnvironment): Promise<FailedStep | undefined> {
+    const { shimmed, sites } = this.state;
+    for (const { step } of steps)
+      if ("expect" in step && step.expect === "received" && step.url)
+        sites.watched.add(step.url.replace(PLACEHOLDER, "*"));
+    // Only a model that explores has pages open already. If their browser has gone, the next step says so.
+    if (this.current && sites.watched.size > 0) await browser.watchSites().catch(() => {});
     shimmed.notifications ||= steps.some(({ step }) => ("do" in step ? step.do : step.expect).endsWith("notification"));
     const first = steps.find(({ step }) => movesClock(step));
     if (!first) return undefined;

@@ -62,7 +62,6 @@ export async function drag(step: Do<"drag">, scope: StepScope): Promise<void> {
   const tab = await scope.tab();
   const { mouse } = tab;
   await mouse.down(from, "left", modifiers);
-  let arrived = false;
   try {
     // Where places are given the line matters, as on a canvas, and a nudge would show.
     if (!at && !to_at) for (const x of [NUDGE_PX / 2, NUDGE_PX]) await mouse.move(shifted(from, { x }));
@@ -70,9 +69,11 @@ export async function drag(step: Do<"drag">, scope: StepScope): Promise<void> {
       await mouse.glide(shifted(from, { x: place.x - (at?.x ?? 0), y: place.y - (at?.y ?? 0) }));
     if (to && !isTarget(to)) await mouse.glide(shifted(path.length > 0 ? mouse.at : from, to));
     else if (to || to_at) await mouse.glide(await eventually(() => dropPoint(tab, to ?? target, to_at), scope));
-    arrived = true;
+  } catch (error) {
+    await mouse.cancelDrag();
+    throw error;
   } finally {
-    await mouse.up(arrived);
+    await mouse.up();
   }
   await flush(tab);
 }

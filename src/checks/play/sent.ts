@@ -1,7 +1,7 @@
 // Expectations on what the app has sent to the outside: requests to a stub, and mail.
 import { plural } from "../../platform/text.ts";
 import type { Mail } from "../../workspace/mailbox.ts";
-import { holds, OPERATORS, squeeze, type ValueComparison } from "../compare.ts";
+import { holds, OPERATORS, squeeze, type ValueComparison, withDecoded } from "../compare.ts";
 import { quote } from "../describe.ts";
 import { StepFailure } from "../result.ts";
 import type { Expect } from "../schema.ts";
@@ -15,13 +15,16 @@ export function expectReceived({ path = "", url, ...step }: Expect<"received">, 
   const all = url ? sites.received(url) : scope.app.stub.received(path).map((body) => [body]);
   const others = url && all.length === 0 ? sites.addresses.slice(-LISTED) : [];
   const elsewhere = others.length > 0 ? `, only at ${others.map((address) => quote(address)).join(", ")}` : "";
-  compareSent(step, all, scope, `the stub has had ${plural(all.length, "request")} there${elsewhere}`);
+  const readings = all.map((texts) => texts.flatMap(withDecoded));
+  compareSent(step, readings, scope, `the stub has had ${plural(all.length, "request")} there${elsewhere}`);
 }
 
 export function expectMail(step: Expect<"mail">, scope: StepScope): void {
   const all = scope.app.mailbox.since(scope.state.began);
   const listed = all.slice(-LISTED).map((mail) => `\n  ${describeMail(mail)}`);
-  const fitting = all.filter((mail) => fits(mail, step)).map(({ texts }) => texts);
+  // A mail's lines are wrapped, and its prices hold spaces that do not break. Only a pattern needs the lines.
+  const readingsOf = (text: string): string[] => ((step.matches ?? step.pick) ? [text] : [text, squeeze(text)]);
+  const fitting = all.filter((mail) => fits(mail, step)).map(({ texts }) => texts.flatMap(readingsOf));
   const summary = `the app has sent ${plural(all.length, "mail")}${all.length > 0 ? ":" : " to $SMTP_URL"}`;
   compareSent(step, fitting, scope, summary + listed.join(""));
 }

@@ -148,7 +148,7 @@ function emulate(step: Do<"emulate">, s: Source): Translation {
   return [
     width && height && `${s.page}.setViewportSize(${size})`,
     !width !== !height && `${s.page}.setViewportSize({ ...${s.page}.viewportSize(), ${size.slice(2)})`,
-    offline !== undefined && `${s.user}.context.setOffline(${offline})`,
+    offline !== undefined && `${s.user}.setOffline(${offline})`,
     color_scheme && `${s.page}.emulateMedia({ colorScheme: "${color_scheme}" })`,
     reduced_motion !== undefined &&
       `${s.page}.emulateMedia({ reducedMotion: "${reduced_motion ? "reduce" : "no-preference"}" })`,

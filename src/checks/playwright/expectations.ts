@@ -53,8 +53,11 @@ export function translateExpectation(step: Expectation, s: Source): Translation 
       const target = step.target ? s.locator(step.target) : `${s.page}.locator("html")`;
       return that(`read.accessibilityFaults(${target})`, { equals: "" });
     }
-    case "download":
-      return that(`read.download(${[s.user, s.args(step.name)].filter(Boolean).join(", ")})`);
+    case "download": {
+      const file = `read.download(${[s.user, s.args(step.name)].filter(Boolean).join(", ")})`;
+      // What a file does not hold can be said only once there is one.
+      return [...(step.not && compares(step) ? that(file, {}) : []), ...that(file)];
+    }
     case "response": {
       const header = step.header && `last.response.headers()[${s.of(step.header.toLowerCase())}]`;
       const reading = header ? `() => [${header} ?? []].flat()` : "async () => bothWays(await last.response.text())";
@@ -63,7 +66,7 @@ export function translateExpectation(step: Expectation, s: Source): Translation 
     case "output":
       return withCode(step, step.exit, "app.output.exit", "() => bothWays(app.output.text)", s);
     case "received":
-      return that(`() => ${receivedBy(step, s)}`);
+      return [...(step.not ? ["rest()"] : []), ...that(`() => ${receivedBy(step, s)}`)];
     case "mail":
       return { noEqual: "the export has no mail server" };
     case "notification":

@@ -29,6 +29,10 @@ export function openIdProvider(issuer: string, clockOffsetMs: () => number): Req
   });
   provider.use(async (context, next) => {
     if (context.path.startsWith(SIGN_IN_PATH)) return signIn(provider, context as KoaContextWithOIDC);
+    // To choose an account here is to sign in anew.
+    const { prompt } = context.query;
+    if (typeof prompt === "string")
+      context.query = { ...context.query, prompt: prompt.replace("select_account", "login") };
     await requests.run(context as KoaContextWithOIDC, next);
     const body = context.body as { id_token?: string } | undefined;
     if (body?.id_token && clockOffsetMs() !== 0) body.id_token = redated(body.id_token, clockOffsetMs(), signingKey);

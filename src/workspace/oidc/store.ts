@@ -18,10 +18,11 @@ export function memoryStore(request: () => KoaContextWithOIDC | undefined): Adap
   };
 }
 
-/** Every client is registered. One that asks for a token without a secret is public, as a page with no server is. */
+/** Every client is registered. One that asks for a token with PKCE and no secret is public, as a page with no server is. */
 function clientCalled(client_id: string, request: KoaContextWithOIDC | undefined): AdapterPayload {
   const { oidc, headers } = request ?? {};
-  const isPublic = oidc?.route === "token" && !headers?.authorization && !oidc.params?.client_secret;
+  const { client_secret, code_verifier, refresh_token } = (oidc?.route === "token" && oidc.params) || {};
+  const isPublic = !headers?.authorization && !client_secret && Boolean(code_verifier ?? refresh_token);
   return {
     client_id,
     ...(isPublic ? { token_endpoint_auth_method: "none" } : { client_secret: "any" }),

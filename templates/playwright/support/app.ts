@@ -5,6 +5,7 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
+import { withDecoded } from "./compare.ts";
 
 export interface Reply {
   status?: number;
@@ -19,6 +20,8 @@ export interface Settings {
   root: string;
   env: Record<string, string>;
 }
+
+export const LOOPBACK = /^https?:\/\/(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(?=\/)/;
 
 export class App {
   /** Of the last `run`. */
@@ -54,7 +57,9 @@ export class App {
   }
 
   run(command: string, timeout = 15_000) {
-    const options = { cwd: this.settings.root, env: { ...process.env, ...this.settings.env }, timeout };
+    // Playwright sets FORCE_COLOR for its own output.
+    const env = { ...process.env, FORCE_COLOR: undefined, ...this.settings.env };
+    const options = { cwd: this.settings.root, env, timeout };
     return new Promise<void>((resolve, reject) => {
       execFile("bash", ["-c", `exec 2>&1 </dev/null\n${command}`], options, (error, printed) => {
         if (error && typeof error.code !== "number") return reject(error);
@@ -76,13 +81,18 @@ export class App {
   /** For each request there, oldest first: its body, and the address of one to another site. */
   received(where: string) {
     const there = this.#requests.filter(({ address }) => fits(where, address));
-    return there.map(({ address, body }) => (address.startsWith("/") ? [body] : [body || address, address]));
+    return there.map(({ address, body }) =>
+      (address.startsWith("/") ? [body] : [body || address, address]).flatMap(withDecoded),
+    );
   }
 
-  /** Notes a request, and gives the newest reply that fits it. */
+  /** Notes a request, and gives the newest reply that fits it. Of those for a path, one with a query comes first. */
   replyTo(address: string, body: string) {
-    const [, reply] = [...this.#replies].findLast(([where]) => fits(where, address)) ?? [];
-    if (reply || address.startsWith("/")) this.#requests.push({ address, body });
+    this.#requests.push({ address, body });
+    // A port of this machine may be the app's second, so a wildcard never stands for one.
+    const [local = ""] = LOOPBACK.exec(address) ?? [];
+    const fitting = [...this.#replies].filter(([where]) => fits(where, address) && where.startsWith(local));
+    const [, reply] = fitting.find(([where]) => address.startsWith("/") && where.includes("?")) ?? fitting.at(-1) ?? [];
     if (!reply) return undefined;
     const asText = (value: unknown) => (typeof value === "string" ? value : (JSON.stringify(value) ?? ""));
     const pieces = reply.chunks?.map((chunk) => (typeof chunk === "string" ? chunk : eventOf(chunk))) ?? [
@@ -108,7 +118,10 @@ export class App {
 }
 
 function fits(where: string, address: string) {
-  const parts = where.replace(/^(?!\*|https?:)\/*/, "/").split("*");
+  const isSite = /^(\*|https?:)/.test(where);
+  if (address.startsWith("/"))
+    return !isSite && [address, address.replace(/\?.*/, "")].includes(where.replace(/^\/*/, "/"));
+  const parts = where.split("*");
   const whole = new RegExp(`^${parts.map((part) => part.replace(/[\\^$.+?()[\]{}|]/g, "\\$&")).join(".*")}/?$`);
   return whole.test(address) || whole.test(address.replace(/\?.*/, ""));
 }
@@ -120,6 +133,8 @@ function eventOf(chunk: unknown) {
 
 function typeOf(content: string, address: string) {
   if (/\.m?js(\?|$)/.test(address)) return "text/javascript";
+  if (/\.css(\?|$)/.test(address)) return "text/css";
+  if (content.startsWith("<svg")) return "image/svg+xml";
   if (/^(data|event):/.test(content)) return "text/event-stream";
   if (/^[[{]/.test(content)) return "application/json";
   return `text/${content.startsWith("<") ? "html" : "plain"}; charset=utf-8`;

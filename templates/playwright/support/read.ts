@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import type { Locator } from "@playwright/test";
 import { squeeze } from "./compare.ts";
 import { isSeen, type Reading } from "./expectations.ts";
-import type { User } from "./user.ts";
+import { placeIn, type User } from "./user.ts";
 
 const SOON = { timeout: 1000 };
 
@@ -103,18 +103,16 @@ export const pixel =
     { at, equals = "", tolerance = 4 }: { at?: { x: number; y: number }; equals?: string; tolerance?: number },
   ): Reading =>
   async () => {
-    const png = (await target.screenshot(SOON)).toString("base64");
-    const found = await target.evaluate(
-      async (element, { png, at }) => {
-        const image = await createImageBitmap(new Blob([Uint8Array.from(atob(png), (byte) => byte.charCodeAt(0))]));
-        const [x, y] = at ? [element.clientLeft + at.x, element.clientTop + at.y] : [image.width / 2, image.height / 2];
-        if (x >= image.width || y >= image.height) throw new Error("The place is outside the element");
-        const pen = new OffscreenCanvas(1, 1).getContext("2d") as OffscreenCanvasRenderingContext2D;
-        pen.drawImage(image, -Math.round(x), -Math.round(y));
-        return `rgb(${pen.getImageData(0, 0, 1, 1).data.slice(0, 3).join(", ")})`;
-      },
-      { png, at },
-    );
+    const { x, y, inside } = await placeIn(target, at, SOON);
+    if (!inside) throw new Error("The place is outside the element");
+    const clip = { x: Math.round(x), y: Math.round(y), width: 1, height: 1 };
+    const png = (await target.page().screenshot({ clip })).toString("base64");
+    const found = await target.page().evaluate(async (png) => {
+      const image = await createImageBitmap(new Blob([Uint8Array.from(atob(png), (byte) => byte.charCodeAt(0))]));
+      const pen = new OffscreenCanvas(1, 1).getContext("2d") as OffscreenCanvasRenderingContext2D;
+      pen.drawImage(image, 0, 0);
+      return `rgb(${pen.getImageData(0, 0, 1, 1).data.slice(0, 3).join(", ")})`;
+    }, png);
     return (await isSameColor(target, found, equals, tolerance)) ? [found, equals] : [found];
   };
 

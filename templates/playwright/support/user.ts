@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { BrowserContext, Download, Locator, Page, Route } from "@playwright/test";
-import type { App } from "./app.ts";
+import { type App, LOOPBACK } from "./app.ts";
 import { whole } from "./expectations.ts";
 
 interface Point {
@@ -24,6 +24,7 @@ export class User {
   readonly #origin: string;
   readonly #sending = new Set<object>();
   #pointer: Point = { x: 0, y: 0 };
+  #offline = false;
 
   constructor(name: string, context: BrowserContext, app: App, origin: string) {
     this.name = name;
@@ -54,11 +55,14 @@ export class User {
   }
 
   async begin() {
+    const { port } = new URL(this.#origin);
     await this.context.route(
-      ({ hostname }) => hostname !== new URL(this.#origin).hostname,
+      (url) => url.origin !== this.#origin && !(LOOPBACK.test(url.href) && url.port === port),
       (route) => this.#leave(route),
     );
     await this.context.route(`${this.#origin}/**`, (route) => this.#load(route));
+    // Chromium keeps a page that a route has served from this machine's other ports. Other browsers lack the permission.
+    await this.context.grantPermissions(["local-network-access"], { origin: this.#origin }).catch(() => {});
     await this.context.newPage();
   }
 
@@ -77,6 +81,12 @@ export class User {
     const open = this.context.pages();
     await this.context.newPage();
     for (const page of open) await page.close();
+  }
+
+  /** From stubs too, which Playwright would go on serving. */
+  setOffline(offline: boolean) {
+    this.#offline = offline;
+    return this.context.setOffline(offline);
   }
 
   answerNextDialog(answer: { accept: boolean; value?: string }) {
@@ -139,10 +149,9 @@ export class User {
   }
 
   async #pointIn(target: Locator, at?: Point) {
+    if (at) return placeIn(target, at);
     await target.scrollIntoViewIfNeeded();
     const { x = 0, y = 0, width = 0, height = 0 } = (await target.boundingBox()) ?? {};
-    const border = await target.evaluate(({ clientLeft, clientTop }) => ({ x: clientLeft, y: clientTop }));
-    if (at) return { x: x + border.x + at.x, y: y + border.y + at.y };
     const view = this.page.viewportSize() ?? { width, height };
     const middle = (start: number, size: number, end: number) => (Math.max(start, 0) + Math.min(start + size, end)) / 2;
     return { x: middle(x, width, view.width), y: middle(y, height, view.height) };
@@ -153,24 +162,57 @@ export class User {
     if (!this.#app.stubsSites || !route.request().isNavigationRequest()) return route.continue();
     const response = await route.fetch({ maxRedirects: 0 });
     const { location } = response.headers();
-    return location && /^30/.test(String(response.status())) ? redirect(route, location) : route.fulfill({ response });
+    return location && movesPage(route, response.status()) ? redirect(route, location) : route.fulfill({ response });
   }
 
   async #leave(route: Route) {
+    if (this.#offline) return route.abort("internetdisconnected");
     const request = route.request();
     const reply = this.#app.replyTo(request.url(), request.postData() ?? "");
     if (reply) {
       await sleep(reply.delay);
       const { status, headers, pieces } = reply;
-      if (headers.location && request.isNavigationRequest())
-        return redirect(route, new URL(headers.location, this.#origin).href);
+      headers.location &&= new URL(headers.location, this.#origin).href;
+      if (headers.location && movesPage(route, status)) return redirect(route, headers.location);
+      headers["access-control-expose-headers"] ??= Object.keys(headers).join();
       return route.fulfill({ status, headers, body: pieces.join("") });
     }
-    const isLocal = /^(localhost|127\.0\.0\.1)$/.test(new URL(request.url()).hostname);
-    if (isLocal || !request.isNavigationRequest() || request.frame().parentFrame()) return route.continue();
+    if (LOOPBACK.test(request.url()) || !request.isNavigationRequest() || request.frame().parentFrame())
+      return route.continue();
     this.faults.push(`The page tried to leave the app for ${request.url()}`);
     return route.abort();
   }
+}
+
+/** Where a place in an element, or its middle, is in the window once it has been scrolled to. */
+export async function placeIn(target: Locator, at: Point | undefined, options = {}) {
+  await target.scrollIntoViewIfNeeded(options);
+  const place = await target.evaluate(showPlace, at, options);
+  const { x = 0, y = 0 } = (await target.boundingBox(options)) ?? {};
+  return { ...place, x: x + place.x, y: y + place.y };
+}
+
+/** Runs in the page. Scrolls to a place that does not show, and gives it from the element's outer corner. */
+function showPlace(element: Element, at: Point | undefined) {
+  const { width, height } = element.getBoundingClientRect();
+  const [x, y] = at ? [element.clientLeft + at.x, element.clientTop + at.y] : [width / 2, height / 2];
+  const inside = x >= 0 && y >= 0 && x < width && y < height;
+  for (let pane = element.parentElement; inside && pane; pane = pane.parentElement) {
+    const { left, top } = element.getBoundingClientRect();
+    if (element.contains(document.elementFromPoint(left + x, top + y))) break;
+    const isRoot = pane === document.documentElement;
+    if (!isRoot && !/auto|scroll/.test(getComputedStyle(pane).overflow)) continue;
+    const area = isRoot ? new DOMRect(0, 0, innerWidth, innerHeight) : pane.getBoundingClientRect();
+    const by = { left: left + x - area.x - area.width / 2, top: top + y - area.y - area.height / 2 };
+    (isRoot ? window : pane).scrollBy({ ...by, behavior: "instant" });
+  }
+  return { x, y, inside };
+}
+
+/** A redirect that repeats a POST is left to the browser, since a script could not send its body again. */
+function movesPage(route: Route, status: number) {
+  const request = route.request();
+  return request.isNavigationRequest() && (request.method() === "GET" ? /^30/ : /^30[123]/).test(String(status));
 }
 
 function redirect(route: Route, location: string) {

@@ -23,6 +23,7 @@ export function installClock(startOffsetMs: number): (offsetMs: number, everyTic
   const realElapsed = performance.now.bind(performance);
   const elapsed = (): number => realElapsed() + skipped;
   replaceDates(() => realNow() + Math.round(offset));
+  if ("document" in globalThis) redateCookies();
   performance.now = elapsed;
   const realFrame = globalThis.requestAnimationFrame;
   if (realFrame) globalThis.requestAnimationFrame = (draw) => realFrame((time) => draw(time + skipped));
@@ -78,6 +79,18 @@ function replaceDates(now: () => number): void {
     plainDateTimeISO: (zone?: string) => zoned(zone).toPlainDateTime(),
     plainDateISO: (zone?: string) => zoned(zone).toPlainDate(),
     plainTimeISO: (zone?: string) => zoned(zone).toPlainTime(),
+  });
+}
+
+/** The browser would hold a cookie's date against the real time. An age, which outranks a date, needs no clock. */
+function redateCookies(): void {
+  const write = Object.getOwnPropertyDescriptor(Document.prototype, "cookie")?.set;
+  Object.defineProperty(Document.prototype, "cookie", {
+    set(cookie: string) {
+      const leftMs = Date.parse(/;\s*expires\s*=([^;]+)/i.exec(cookie)?.[1] ?? "") - Date.now();
+      const stays = Number.isNaN(leftMs) || /;\s*max-age\s*=/i.test(cookie);
+      write?.call(this, stays ? cookie : `${cookie}; max-age=${Math.ceil(leftMs / 1000)}`);
+    },
   });
 }
 
