@@ -62,7 +62,7 @@ export class User {
     );
     await this.context.route(`${this.#origin}/**`, (route) => this.#load(route));
     // Chromium keeps a page that a route has served from this machine's other ports. Other browsers lack the permission.
-    await this.context.grantPermissions(["local-network-access"], { origin: this.#origin }).catch(() => {});
+    await this.context.grantPermissions(["local-network-access"]).catch(() => {});
     await this.context.newPage();
   }
 
