@@ -1,7 +1,7 @@
 import { describeFailure } from "../checks/describe.ts";
 import type { CheckEnvironment } from "../checks/play/scope.ts";
 import type { CheckResult } from "../checks/result.ts";
-import { runCheck } from "../checks/run-check.ts";
+import { needsNewApp, runCheck } from "../checks/run-check.ts";
 import type { Check } from "../checks/schema.ts";
 import { checkProblem, partsOf } from "../checks/suite.ts";
 import { plural } from "../platform/text.ts";
@@ -97,7 +97,8 @@ async function runTwice(id: string | undefined, after: Build): Promise<RuleFindi
     await assertCouldRun(after, [first]);
     if (first.result !== "pass") return reject(describeFailure(first), first.screenshot);
 
-    const restart = check.fresh ? await environment.app.start({ signal: environment.signal }) : undefined;
+    const { app, flows, signal } = environment;
+    const restart = needsNewApp(check, flows) ? await app.start({ signal }) : undefined;
     if (restart && !restart.ok) return reject(`The app did not start a second time.\n${restart.reason}`);
     const second = await runCheck(id, check, environment);
     await assertCouldRun(after, [second]);
@@ -124,7 +125,8 @@ export async function timeChange(feature: string, before: Build, after: Build): 
 export async function timeCheck(id: string, check: Check, environment: CheckEnvironment): Promise<number | string> {
   const times: number[] = [];
   while (times.length < TIMED_RUNS) {
-    if (check.fresh && times.length > 0) await environment.app.start({ signal: environment.signal });
+    if (needsNewApp(check, environment.flows) && times.length > 0)
+      await environment.app.start({ signal: environment.signal });
     const result = await runCheck(id, check, environment);
     if (result.result !== "pass") return describeFailure(result);
     times.push(result.ms);

@@ -47,6 +47,13 @@ test("a check that needs an empty app gets one by asking, and an edited init.sh 
   expect(userGit(workspace.work.dir, "ls-tree", candidate.commit, "init.sh")).toMatch(/^100755/);
 });
 
+test("a check that moves the clock does not meet its own data from another time", async () => {
+  const { submit } = await gateOf(cheap.makeProject());
+  const steps = [{ do: "clock", set: "2031-01-01" }, ...cheap.runs("test -f ready && mkdir $DATA_DIR/$(date +%Y)")];
+  const work = { feature: "F001", files: { ready: "" }, checks: { F001: { steps } } };
+  expect((await submit(work, { earlier: [] })).verdict.passed).toBe(true);
+});
+
 test('with "exceptions", the reviewer is called only for what is unusual', async () => {
   const { submit } = await gateOf(cheap.makeProject({ built: 1, config: { reviewer: "exceptions" } }));
   const plain = { feature: "F002", files: { "items/F002": "item F002" }, checks: { F002: cheap.itemCheck("F002") } };
