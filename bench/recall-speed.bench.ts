@@ -57,7 +57,7 @@ async function measure(size: number) {
     hybrid: (text, embedding) => ask(client.hybridSearch({ ...request, data: [dense(embedding), bm25(text)] })),
   };
   const times: Record<string, number[]> = { recall: [], dense: [], hybrid: [] };
-  const queries = QUERIES.heldOut.filter((_, at) => size <= 10_000 || at % 4 === 0);
+  const queries = QUERIES.test.filter((_, at) => size <= 10_000 || at % 4 === 0);
   for (const { query } of queries) {
     for (const [name, search] of Object.entries(contenders)) {
       const embedding = randomVector();
